@@ -1,0 +1,64 @@
+use hashbrown::HashTable;
+use rayon::prelude::*;
+
+use crate::Rows;
+
+/// Rows that one thread takes at a time; fewer are not worth a second thread.
+const CHUNK: usize = 4096;
+
+/// The groups of identical rows in a matrix, numbered in order of first appearance.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Copies {
+    /// The group of each row.
+    pub group_of: Vec<usize>,
+    /// The first row of each group.
+    pub first_row: Vec<usize>,
+}
+
+impl Copies {
+    /// Groups the rows that are stored bit for bit alike.
+    pub fn find(rows: &Rows<'_>) -> Self {
+        Self::find_keyed(rows, |_| 0)
+    }
+
+    /// Groups the identical rows that also have the same `key`, such as their label.
+    pub fn find_keyed(rows: &Rows<'_>, key: impl Fn(usize) -> u64 + Sync) -> Self {
+        let indices = || (0..rows.len()).into_par_iter().with_min_len(CHUNK);
+        let hash = |row: usize| rows.row(row).fingerprint() ^ key(row).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let hashes: Vec<u64> = indices().map(hash).collect();
+        let same = |a: usize, b: usize| key(a) == key(b) && rows.row(a) == rows.row(b);
+
+        // Trusting the hashes keeps the serial part away from the rows; the check that follows is parallel.
+        let copies = Self::group(&hashes, |_, _| true);
+        let confirmed = |row: usize| {
+            let first = copies.first_row[copies.group_of[row]];
+            first == row || same(first, row)
+        };
+        if indices().all(confirmed) { copies } else { Self::group(&hashes, same) }
+    }
+
+    fn group(hashes: &[u64], same: impl Fn(usize, usize) -> bool) -> Self {
+        let mut groups: HashTable<(u64, usize)> = HashTable::with_capacity(hashes.len().min(1 << 17));
+        let mut first_row = Vec::new();
+        let group = |(row, &hash): (usize, &u64)| {
+            let matches = |&(other, group): &(u64, usize)| other == hash && same(first_row[group], row);
+            let entry = groups.entry(hash, matches, |&(hash, _)| hash).or_insert_with(|| {
+                first_row.push(row);
+                (hash, first_row.len() - 1)
+            });
+            entry.get().1
+        };
+        let group_of = hashes.iter().enumerate().map(group).collect();
+        Self { group_of, first_row }
+    }
+
+    /// The number of groups.
+    pub fn len(&self) -> usize {
+        self.first_row.len()
+    }
+
+    /// Whether there were no rows.
+    pub fn is_empty(&self) -> bool {
+        self.first_row.is_empty()
+    }
+}

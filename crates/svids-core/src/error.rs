@@ -1,0 +1,46 @@
+/// Rows, labels or weights that no algorithm can work with. Rows and columns count from 0.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum DataError {
+    /// A value is NaN or infinite.
+    #[error("row {row}, column {column} is NaN or infinite")]
+    NotFinite {
+        /// The first such row.
+        row: usize,
+        /// Its column.
+        column: usize,
+    },
+    /// Two things that must be equally long are not.
+    #[error("expected {expected} {what}, found {found}")]
+    Length {
+        /// What was counted.
+        what: &'static str,
+        /// The right count.
+        expected: usize,
+        /// The count given.
+        found: usize,
+    },
+    /// The parts of a sparse matrix do not fit together.
+    #[error("sparse row {row}: {cause}")]
+    Sparse {
+        /// The first bad row.
+        row: usize,
+        /// What is wrong with it.
+        cause: &'static str,
+    },
+    /// A sample weight is negative, NaN or infinite.
+    #[error("the weight of row {row} is {weight}; weights must be finite and not negative")]
+    Weight {
+        /// The first such row.
+        row: usize,
+        /// Its weight.
+        weight: f64,
+    },
+}
+
+impl DataError {
+    /// Checks that there are `expected` of `what`.
+    pub fn check_length(what: &'static str, expected: usize, found: usize) -> Result<(), Self> {
+        if expected == found { Ok(()) } else { Err(Self::Length { what, expected, found }) }
+    }
+}

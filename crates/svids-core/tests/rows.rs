@@ -1,0 +1,44 @@
+//! Storage, validation and grouping of rows.
+
+use ndarray::array;
+use proptest::prelude::*;
+use svids_core::{Copies, DataError, Row, Rows};
+
+#[test]
+fn a_column_major_array_gives_its_logical_rows() {
+    let table = array![[1.0_f32, 2.0], [3.0, 4.0]];
+    assert_eq!(Rows::from(table.t()).values(), [1.0, 3.0, 2.0, 4.0]);
+}
+
+#[test]
+fn bad_parts_are_named() {
+    assert!(matches!(Rows::dense(2, 2, vec![0.0; 3]), Err(DataError::Length { expected: 4, found: 3, .. })));
+    let unsorted = Rows::sparse(3, vec![0, 0, 2], vec![2, 1], vec![1.0, 1.0]);
+    assert!(matches!(unsorted, Err(DataError::Sparse { row: 1, .. })));
+    assert!(Rows::sparse(2, vec![0, 1], vec![2], vec![1.0]).is_err());
+    assert!(Rows::sparse(2, vec![0, 5, 1], vec![1], vec![1.0]).is_err());
+    assert!(Rows::new_dense(2).push(Row::Dense(&[1.0])).is_err());
+    let nan = Rows::sparse(9, vec![0, 0, 1], vec![7], vec![f32::NAN]).unwrap();
+    assert_eq!(nan.check_finite(), Err(DataError::NotFinite { row: 1, column: 7 }));
+    assert!(serde_json::from_str::<Rows>(r#"{"len":2,"width":1,"values":[1],"sparse":null}"#).is_err());
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+    #[test]
+    fn copies_are_exactly_the_equal_rows(table in prop::collection::vec((prop::array::uniform3(0..2_u8), 0..2_u64), 0..40)) {
+        let values: Vec<f32> = table.iter().flat_map(|(row, _)| row.map(f32::from)).collect();
+        let dense = Rows::dense(table.len(), 3, values).unwrap();
+        let mut sparse = Rows::new_sparse(3);
+        sparse.append(&dense).unwrap();
+        prop_assert!(dense.iter().eq(sparse.iter()));
+        prop_assert_eq!(&serde_json::from_str::<Rows>(&serde_json::to_string(&sparse).unwrap()).unwrap(), &sparse);
+        for rows in [&dense, &sparse] {
+            let copies = Copies::find_keyed(rows, |row| table[row].1);
+            for (row, group) in copies.group_of.iter().enumerate() {
+                prop_assert_eq!(Some(copies.first_row[*group]), table.iter().position(|other| *other == table[row]));
+            }
+        }
+    }
+}

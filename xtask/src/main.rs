@@ -1,0 +1,3 @@
+//! Runs the experiments, downloads their data and benchmarks svids.
+
+fn main() {}
