@@ -1,0 +1,206 @@
+use foldhash::{HashMap, HashSet};
+use hashbrown::HashTable;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use svids_core::Rows;
+
+use crate::error::{Error, require};
+use crate::spare::{SPARE_COLUMNS, build_rows, spare_column, stable_hash};
+
+const LONGEST: usize = 1024;
+
+/// How [`KGrams`] cuts and counts traces.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct KGramSpec {
+    /// The values of `k`, whose k-grams stand side by side in one vector.
+    pub lengths: Vec<usize>,
+    /// The distance between the starts of two k-grams.
+    pub step: usize,
+    /// What a k-gram's count becomes.
+    pub weight: KGramWeight,
+    /// Whether each vector is divided by its length.
+    pub unit_length: bool,
+}
+
+impl Default for KGramSpec {
+    fn default() -> Self {
+        Self { lengths: vec![6], step: 1, weight: KGramWeight::Counts, unit_length: false }
+    }
+}
+
+impl KGramSpec {
+    fn check(&self) -> Result<(), Error> {
+        let lengths_fit = self.lengths.iter().all(|k| (1..=LONGEST).contains(k));
+        require(lengths_fit && !self.lengths.is_empty(), "lengths", "one or more numbers from 1 to 1024")?;
+        require(self.step > 0, "step", "at least 1")
+    }
+
+    /// Every k-gram of `trace`, with repeats. A trace shorter than `k` is its own k-gram.
+    fn grams<'a>(&self, trace: &'a [u32]) -> impl Iterator<Item = &'a [u32]> {
+        self.lengths.iter().flat_map(move |k| trace.windows(trace.len().min(*k).max(1)).step_by(self.step))
+    }
+}
+
+/// What a k-gram's count becomes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum KGramWeight {
+    /// The count.
+    Counts,
+    /// The count over the trace's number of k-grams.
+    Shares,
+    /// `ln(1 + count)`.
+    Log,
+    /// 1.
+    Binary,
+}
+
+impl KGramWeight {
+    fn of(self, count: f64, total: f64) -> f64 {
+        match self {
+            Self::Counts => count,
+            Self::Shares => count / total,
+            Self::Log => count.ln_1p(),
+            Self::Binary => 1.0,
+        }
+    }
+}
+
+/// Turns traces of symbols into sparse vectors, with a column for each k-gram of training in sorted order.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(try_from = "Stored")]
+pub struct KGrams {
+    spec: KGramSpec,
+    /// K-gram `i` is `symbols[offsets[i]..offsets[i + 1]]`.
+    symbols: Vec<u32>,
+    offsets: Vec<usize>,
+    #[serde(skip)]
+    columns: HashTable<u32>,
+}
+
+#[derive(Deserialize)]
+struct Stored {
+    spec: KGramSpec,
+    symbols: Vec<u32>,
+    offsets: Vec<usize>,
+}
+
+impl TryFrom<Stored> for KGrams {
+    type Error = Error;
+
+    fn try_from(Stored { spec, symbols, offsets }: Stored) -> Result<Self, Error> {
+        spec.check()?;
+        require(offsets.is_sorted() && offsets.last() == Some(&symbols.len()), "offsets", "rising to the last symbol")?;
+        let known = offsets.len() - 1;
+        let hash = |column: &u32| hash(&symbols[offsets[*column as usize]..offsets[*column as usize + 1]]);
+        let mut columns = HashTable::with_capacity(known);
+        for column in 0..known as u32 {
+            columns.insert_unique(hash(&column), column, hash);
+        }
+        Ok(Self { spec, symbols, offsets, columns })
+    }
+}
+
+#[inline]
+fn hash(gram: &[u32]) -> u64 {
+    stable_hash(gram.iter().copied())
+}
+
+impl KGrams {
+    /// Collects the k-grams of `traces`.
+    pub fn fit<T: AsRef<[u32]> + Sync>(traces: &[T], spec: &KGramSpec) -> Result<Self, Error> {
+        spec.check()?;
+        if traces.is_empty() {
+            return Err(Error::Empty);
+        }
+        // Programs repeat themselves, so many traces are copies and need no second look.
+        let distinct: Vec<&[u32]> = traces.iter().map(T::as_ref).collect::<HashSet<_>>().into_iter().collect();
+        let sets = distinct.par_iter().fold(HashSet::default, |mut set, trace| {
+            spec.grams(trace).for_each(|gram| _ = set.insert(gram));
+            set
+        });
+        let mut grams: Vec<&[u32]> = sets.flatten_iter().collect();
+        grams.par_sort_unstable();
+        grams.dedup();
+        let mut offsets = vec![0];
+        grams.iter().for_each(|gram| offsets.push(offsets[offsets.len() - 1] + gram.len()));
+        Stored { spec: spec.clone(), symbols: grams.concat(), offsets }.try_into()
+    }
+
+    /// How traces are cut and counted.
+    pub fn spec(&self) -> &KGramSpec {
+        &self.spec
+    }
+
+    /// The number of k-grams in training. Spare columns follow them.
+    pub fn known(&self) -> usize {
+        self.offsets.len() - 1
+    }
+
+    /// The greatest width that [`KGrams::transform`] can give.
+    pub fn width(&self) -> usize {
+        self.known() + SPARE_COLUMNS
+    }
+
+    /// The k-gram of training that `column` counts.
+    #[inline]
+    pub fn gram(&self, column: usize) -> Option<&[u32]> {
+        Some(&self.symbols[*self.offsets.get(column)?..*self.offsets.get(column + 1)?])
+    }
+
+    /// Every k-gram of `trace`, with repeats, and the column that counts it.
+    pub fn columns_of<'a>(&self, trace: &'a [u32]) -> impl Iterator<Item = (u32, &'a [u32])> {
+        self.spec.grams(trace).map(|gram| (self.find(gram).unwrap_or_else(|| self.spare(gram)), gram))
+    }
+
+    #[inline]
+    fn find(&self, gram: &[u32]) -> Option<u32> {
+        self.columns.find(hash(gram), |column| self.gram(*column as usize) == Some(gram)).copied()
+    }
+
+    fn spare(&self, gram: &[u32]) -> u32 {
+        spare_column(self.known(), hash(gram))
+    }
+
+    /// One sparse row for each trace.
+    pub fn transform<T: AsRef<[u32]> + Sync>(&self, traces: &[T]) -> Result<Rows<'static>, Error> {
+        let counters = || vec![0; self.known()];
+        let entries_of = |counts: &mut Vec<u32>, row: usize, entries: &mut Vec<(u32, f64)>| {
+            self.count(traces[row].as_ref(), counts, entries);
+            self.weigh(entries);
+        };
+        Ok(build_rows(traces.len(), self.known(), counters, entries_of)?)
+    }
+
+    /// Lists each distinct k-gram's column and count. `counts` is all zero before and after.
+    fn count(&self, trace: &[u32], counts: &mut [u32], entries: &mut Vec<(u32, f64)>) {
+        let mut unseen: HashMap<&[u32], u32> = HashMap::default();
+        self.spec.grams(trace).for_each(|gram| match self.find(gram) {
+            Some(column) => {
+                let count = &mut counts[column as usize];
+                if *count == 0 {
+                    entries.push((column, 0.0));
+                }
+                *count += 1;
+            }
+            None => *unseen.entry(gram).or_default() += 1,
+        });
+        for (column, count) in entries.iter_mut() {
+            *count = std::mem::take(&mut counts[*column as usize]).into();
+        }
+        // The map's order is random, and sums of floats depend on order.
+        let mut unseen: Vec<(u32, u32)> = unseen.into_iter().map(|(gram, count)| (self.spare(gram), count)).collect();
+        unseen.sort_unstable();
+        entries.extend(unseen.into_iter().map(|(column, count)| (column, f64::from(count))));
+    }
+
+    fn weigh(&self, entries: &mut [(u32, f64)]) {
+        let total = entries.iter().map(|(_, count)| count).sum();
+        entries.iter_mut().for_each(|(_, value)| *value = self.spec.weight.of(*value, total));
+        if self.spec.unit_length {
+            let length = entries.iter().map(|(_, value)| value * value).sum::<f64>().sqrt();
+            entries.iter_mut().for_each(|(_, value)| *value /= length);
+        }
+    }
+}

@@ -1,0 +1,21 @@
+#![doc = include_str!("../README.md")]
+
+mod encoder;
+mod error;
+mod kgrams;
+mod numbers;
+mod resample;
+mod spare;
+mod sparse;
+mod spec;
+mod symbols;
+mod table;
+
+pub use encoder::Encoder;
+pub use error::Error;
+pub use kgrams::{KGramSpec, KGramWeight, KGrams};
+pub use resample::{oversample, stratified_sample};
+pub use spare::stable_hash;
+pub use sparse::SparseEncoder;
+pub use spec::{EncoderSpec, Missing, Scale, SymbolEncoding, Transform, Unseen};
+pub use table::{Column, Symbols, Table};

@@ -1,0 +1,161 @@
+//! Curves and scaling for one numeric column.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{EncoderSpec, Missing, Scale, Transform};
+
+/// The largest magnitude of a feature, so that sums of squares stay finite in `f32`.
+pub(crate) const LARGEST_FEATURE: f64 = 1e15;
+/// Larger numbers count as this, so that their differences and squares stay finite in `f64`.
+const LARGEST_INPUT: f64 = 1e100;
+const RANK_INTERVALS: usize = 256;
+
+/// `(value - offset) / divisor`.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Scaler {
+    offset: f64,
+    divisor: f64,
+}
+
+impl Scaler {
+    pub(crate) fn fit(values: &[f64], scale: Scale) -> Self {
+        let (low, high) = range(values);
+        let (offset, spread) = match scale {
+            Scale::None => (0.0, 1.0),
+            Scale::Standard if low < high => {
+                let count = values.len() as f64;
+                let mean = low + values.iter().map(|value| value - low).sum::<f64>() / count;
+                (mean, (values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / count).sqrt())
+            }
+            Scale::MinMax | Scale::Standard => (low, high - low),
+        };
+        Self { offset, divisor: if spread > 0.0 { spread } else { 1.0 } }
+    }
+
+    #[inline]
+    pub(crate) fn apply(self, value: f64) -> f64 {
+        (value - self.offset) / self.divisor
+    }
+}
+
+/// The least and greatest of `values`; zeros if there are none.
+fn range(values: &[f64]) -> (f64, f64) {
+    let first = values.first().copied().unwrap_or(0.0);
+    values.iter().fold((first, first), |(low, high), value| (low.min(*value), high.max(*value)))
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Curve {
+    None,
+    Log,
+    /// Rising training values, each with its rank.
+    Rank(Vec<(f64, f64)>),
+}
+
+impl Curve {
+    /// May reorder `values`.
+    fn fit(values: &mut [f64], transform: Transform) -> Self {
+        match transform {
+            Transform::None => Self::None,
+            Transform::Log => Self::Log,
+            Transform::Rank => {
+                values.sort_unstable_by(f64::total_cmp);
+                let quantile =
+                    |step: usize| values.get(values.len().saturating_sub(1) * step / RANK_INTERVALS).copied();
+                let mut knots: Vec<f64> = (0..=RANK_INTERVALS).filter_map(quantile).collect();
+                knots.dedup();
+                let rank = |knot: f64| {
+                    let (below, through) =
+                        (values.partition_point(|v| *v < knot), values.partition_point(|v| *v <= knot));
+                    (knot, (below + through) as f64 / (2 * values.len()) as f64)
+                };
+                Self::Rank(knots.into_iter().map(rank).collect())
+            }
+        }
+    }
+
+    #[inline]
+    fn apply(&self, value: f64) -> f64 {
+        match self {
+            Self::None => value,
+            Self::Log => signed_log(value),
+            Self::Rank(knots) => interpolate(knots, value),
+        }
+    }
+}
+
+#[inline]
+pub(crate) fn signed_log(value: f64) -> f64 {
+    // Most values in logs are zero, and need no logarithm.
+    if value == 0.0 { 0.0 } else { value.abs().ln_1p().copysign(value) }
+}
+
+#[inline]
+fn interpolate(knots: &[(f64, f64)], value: f64) -> f64 {
+    let (Some(&(low, low_rank)), Some(&(high, high_rank))) = (knots.first(), knots.last()) else {
+        return signed_log(value);
+    };
+    let span = if high > low { high - low } else { 1.0 };
+    if value <= low {
+        return low_rank + signed_log((value - low) / span);
+    }
+    if value >= high {
+        return high_rank + signed_log((value - high) / span);
+    }
+    let after = knots.partition_point(|(knot, _)| *knot <= value).clamp(1, knots.len() - 1);
+    let ((left, left_rank), (right, right_rank)) = (knots[after - 1], knots[after]);
+    left_rank + (right_rank - left_rank) * (value - left) / (right - left)
+}
+
+/// The fitted treatment of one numeric column.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct NumberEncoder {
+    /// What stands in for NaN, negative infinity and positive infinity.
+    fill: f64,
+    low: f64,
+    high: f64,
+    curve: Curve,
+    scaler: Scaler,
+    pub(crate) marks_missing: bool,
+}
+
+impl NumberEncoder {
+    pub(crate) fn fit(values: &[f64], spec: &EncoderSpec) -> Self {
+        let mut finite: Vec<f64> =
+            values.iter().filter(|value| value.is_finite()).map(|value| bounded(*value)).collect();
+        let (low, high) = range(&finite);
+        let middle = finite.len() / 2;
+        let fill = if spec.missing == Missing::Median && !finite.is_empty() {
+            *finite.select_nth_unstable_by(middle, f64::total_cmp).1
+        } else {
+            0.0
+        };
+        let curve = Curve::fit(&mut finite, spec.transform);
+        if spec.scale == Scale::Standard {
+            finite.iter_mut().for_each(|value| *value = curve.apply(*value));
+        } else {
+            // Every curve rises, so the ends give the range.
+            finite = vec![curve.apply(low), curve.apply(high)];
+        }
+        let marks_missing = values.iter().any(|value| value.is_nan());
+        Self { fill, low, high, scaler: Scaler::fit(&finite, spec.scale), curve, marks_missing }
+    }
+
+    #[inline]
+    pub(crate) fn apply(&self, value: f64) -> f64 {
+        let finite = match value {
+            _ if value.is_finite() => bounded(value),
+            f64::INFINITY => self.high,
+            f64::NEG_INFINITY => self.low,
+            _ => self.fill,
+        };
+        self.scaler.apply(self.curve.apply(finite))
+    }
+}
+
+/// Adding zero turns -0 into 0, so that equal rows are stored alike.
+#[inline]
+fn bounded(value: f64) -> f64 {
+    value.clamp(-LARGEST_INPUT, LARGEST_INPUT) + 0.0
+}

@@ -1,0 +1,57 @@
+//! Sparse rows whose features may be ones that training lacked.
+
+use rayon::prelude::*;
+use svids_core::{DataError, Rows};
+
+/// Columns past the known ones, shared by all unseen features.
+pub(crate) const SPARE_COLUMNS: usize = 1 << 16;
+/// Rows that one thread builds at a time.
+const CHUNK: usize = 64;
+
+/// A hash that is the same in every version and on every platform, since saved models depend on it.
+#[inline]
+pub fn stable_hash(words: impl IntoIterator<Item = u32>) -> u64 {
+    let mix = |hash: u64, word: u64| (hash ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29);
+    let hash = words.into_iter().fold(0x243f_6a88_85a3_08d3, |hash, word| mix(hash, u64::from(word)));
+    mix(hash, hash >> 32)
+}
+
+/// The column for an unseen feature, after `known` others.
+pub(crate) fn spare_column(known: usize, hash: u64) -> u32 {
+    (known + (hash % SPARE_COLUMNS as u64) as usize) as u32
+}
+
+/// Builds `len` sparse rows in parallel; `entries_of` lists one row's columns and values in any order.
+///
+/// Values that share a column are added in quadrature. Only spare columns are shared and training rows are zero there,
+/// so the row keeps its length, and with it its distance to every training row.
+pub(crate) fn build_rows<S>(
+    len: usize,
+    known: usize,
+    scratch: impl Fn() -> S + Sync + Send,
+    entries_of: impl Fn(&mut S, usize, &mut Vec<(u32, f64)>) + Sync + Send,
+) -> Result<Rows<'static>, DataError> {
+    let build_chunk = |scratch: &mut S, chunk: usize| {
+        let (mut ends, mut columns, mut values, mut entries) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        for row in chunk * CHUNK..len.min((chunk + 1) * CHUNK) {
+            entries.clear();
+            entries_of(scratch, row, &mut entries);
+            entries.sort_unstable_by_key(|(column, _)| *column);
+            for shared in entries.chunk_by(|a, b| a.0 == b.0) {
+                columns.push(shared[0].0);
+                values.push(shared[1..].iter().fold(shared[0].1, |sum, (_, value)| sum.hypot(*value)) as f32);
+            }
+            ends.push(columns.len());
+        }
+        (ends, columns, values)
+    };
+    let chunks: Vec<_> = (0..len.div_ceil(CHUNK)).into_par_iter().map_init(scratch, build_chunk).collect();
+    let (mut offsets, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
+    for (ends, more_columns, more_values) in chunks {
+        offsets.extend(ends.iter().map(|end| columns.len() + end));
+        columns.extend(more_columns);
+        values.extend(more_values);
+    }
+    let width = columns.iter().max().map_or(known, |last| known.max(*last as usize + 1));
+    Rows::sparse(width, offsets, columns, values)
+}

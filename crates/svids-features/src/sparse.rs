@@ -1,0 +1,115 @@
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+use svids_core::Rows;
+
+use crate::error::require;
+use crate::numbers::{LARGEST_FEATURE, signed_log};
+use crate::spare::{SPARE_COLUMNS, build_rows, spare_column, stable_hash};
+use crate::{EncoderSpec, Error, Scale, Transform};
+
+/// Renumbers the columns that sparse training rows use, however large their numbers, and scales them.
+///
+/// Zero stays zero, so the columns are only divided: by their range or their standard deviation. A shift would not
+/// change any distance.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SparseEncoder {
+    /// Rising.
+    columns: Vec<u32>,
+    divisors: Vec<f64>,
+    log: bool,
+    clip: f64,
+}
+
+/// One column's non-zero values, summed up.
+#[derive(Default)]
+struct Moments {
+    count: usize,
+    low: f64,
+    high: f64,
+    mean: f64,
+    scatter: f64,
+}
+
+impl Moments {
+    fn add(&mut self, value: f64) {
+        (self.low, self.high) =
+            if self.count == 0 { (value, value) } else { (self.low.min(value), self.high.max(value)) };
+        self.count += 1;
+        let step = value - self.mean;
+        self.mean += step / self.count as f64;
+        self.scatter += step * (value - self.mean);
+    }
+
+    /// The spread over `rows` rows, of which those not added are zero.
+    fn spread(&self, rows: usize, scale: Scale) -> f64 {
+        let zeros = (rows - self.count) as f64;
+        match scale {
+            Scale::None => 1.0,
+            Scale::MinMax if zeros > 0.0 => self.high.max(0.0) - self.low.min(0.0),
+            Scale::MinMax => self.high - self.low,
+            Scale::Standard => {
+                let between = self.mean.powi(2) * zeros * self.count as f64 / rows as f64;
+                ((self.scatter + between) / rows as f64).sqrt()
+            }
+        }
+    }
+}
+
+impl SparseEncoder {
+    /// Learns the columns in use and their scales. Of `spec`, it follows `transform`, `scale` and `clip`.
+    pub fn fit<'a>(rows: impl Into<Rows<'a>>, spec: &EncoderSpec) -> Result<Self, Error> {
+        let rows = rows.into();
+        spec.check()?;
+        require(spec.transform != Transform::Rank, "transform", "`none` or `log` for sparse rows")?;
+        rows.check_finite()?;
+        if rows.is_empty() {
+            return Err(Error::Empty);
+        }
+        let clip = spec.clip.map_or(LARGEST_FEATURE, |clip| clip.min(LARGEST_FEATURE));
+        let mut encoder =
+            Self { columns: Vec::new(), divisors: Vec::new(), log: spec.transform == Transform::Log, clip };
+        let mut moments: HashMap<u32, Moments> = HashMap::default();
+        for (column, value) in rows.iter().flat_map(|row| row.nonzeros()) {
+            moments.entry(column as u32).or_default().add(encoder.curve(value));
+        }
+        encoder.columns = moments.keys().copied().collect();
+        encoder.columns.sort_unstable();
+        let spreads = encoder.columns.iter().map(|column| moments[column].spread(rows.len(), spec.scale));
+        encoder.divisors = spreads.map(|spread| if spread > 0.0 { spread } else { 1.0 }).collect();
+        Ok(encoder)
+    }
+
+    fn curve(&self, value: f32) -> f64 {
+        if self.log { signed_log(value.into()) } else { value.into() }
+    }
+
+    /// The number of columns that training used. Spare columns follow them.
+    pub fn known(&self) -> usize {
+        self.columns.len()
+    }
+
+    /// The greatest width that [`SparseEncoder::transform`] can give.
+    pub fn width(&self) -> usize {
+        self.known() + SPARE_COLUMNS
+    }
+
+    /// The feature that an input column becomes.
+    pub fn feature_of(&self, column: u32) -> u32 {
+        match self.columns.binary_search(&column) {
+            Ok(feature) => feature as u32,
+            Err(_) => spare_column(self.known(), stable_hash([column])),
+        }
+    }
+
+    /// The rows renumbered and scaled. Columns that training lacked keep their scale.
+    pub fn transform<'a>(&self, rows: impl Into<Rows<'a>>) -> Result<Rows<'static>, Error> {
+        let rows = rows.into();
+        rows.check_finite()?;
+        let entry = |(column, value): (usize, f32)| {
+            let feature = self.feature_of(column as u32);
+            let scaled = self.curve(value) / self.divisors.get(feature as usize).unwrap_or(&1.0);
+            (feature, scaled.min(self.clip).max(-self.clip))
+        };
+        Ok(build_rows(rows.len(), self.known(), || (), |(), row, out| out.extend(rows.row(row).nonzeros().map(entry)))?)
+    }
+}

@@ -1,0 +1,77 @@
+//! Integer and one-hot encoding of one symbolic column.
+
+use std::cmp::Reverse;
+
+use serde::{Deserialize, Serialize};
+
+use crate::numbers::Scaler;
+use crate::{EncoderSpec, SymbolEncoding, Symbols, Unseen};
+
+/// The fitted treatment of one symbolic column.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct SymbolEncoder {
+    /// Sorted.
+    known: Vec<String>,
+    /// Sorted. Seen in training, but too seldom for a column of their own.
+    rare: Vec<String>,
+    /// Present under integer encoding.
+    scaler: Option<Scaler>,
+}
+
+impl SymbolEncoder {
+    pub(crate) fn fit(column: &Symbols, listed: Option<&Vec<String>>, spec: &EncoderSpec) -> Self {
+        let (mut known, mut rare) = match listed {
+            Some(listed) => (listed.clone(), Vec::new()),
+            None => {
+                let mut known = commonest_first(column);
+                let limit = if spec.symbols == SymbolEncoding::OneHot { spec.max_symbols } else { usize::MAX };
+                let rare = known.split_off(limit.min(known.len()));
+                (known, rare)
+            }
+        };
+        known.sort_unstable();
+        known.dedup();
+        rare.sort_unstable();
+        let mut encoder = Self { known, rare, scaler: None };
+        if spec.symbols == SymbolEncoding::Integer {
+            let places = encoder.places(column);
+            let values: Vec<f64> =
+                column.codes().iter().filter_map(|c| places[*c as usize]).map(|p| p as f64).collect();
+            encoder.scaler = Some(Scaler::fit(&values, spec.scale));
+        }
+        encoder
+    }
+
+    pub(crate) fn width(&self) -> usize {
+        if self.scaler.is_some() { 1 } else { self.known.len() + 1 }
+    }
+
+    /// For each of the column's names, its place among the known symbols; rare ones follow the last, unseen have none.
+    pub(crate) fn places(&self, column: &Symbols) -> Vec<Option<usize>> {
+        let place = |name: &String| {
+            let rare = || self.rare.binary_search(name).ok().map(|_| self.known.len());
+            let in_other_case = || {
+                let mut alike = (0..self.known.len()).filter(|place| self.known[*place].eq_ignore_ascii_case(name));
+                alike.next().filter(|_| alike.next().is_none())
+            };
+            self.known.binary_search(name).ok().or_else(rare).or_else(in_other_case)
+        };
+        column.names().iter().map(place).collect()
+    }
+
+    /// The one feature that a symbol sets, counted from the field's first, and its value.
+    pub(crate) fn feature(&self, place: Option<usize>, unseen: Unseen) -> (usize, f64) {
+        match (place.or((unseen == Unseen::Apart).then_some(self.known.len())), self.scaler) {
+            (None, _) => (0, 0.0),
+            (Some(place), Some(scaler)) => (0, scaler.apply(place as f64)),
+            (Some(place), None) => (place, 1.0),
+        }
+    }
+}
+
+fn commonest_first(column: &Symbols) -> Vec<String> {
+    let counted = column.counts().into_iter().zip(column.names());
+    let mut present: Vec<_> = counted.filter(|(count, _)| *count > 0).map(|(n, name)| (Reverse(n), name)).collect();
+    present.sort_unstable();
+    present.into_iter().map(|(_, name)| name.clone()).collect()
+}

@@ -1,0 +1,6 @@
+//! The transforms against hand-worked cases and plain counting.
+
+mod encoder;
+mod kgrams;
+mod resample;
+mod sparse;
