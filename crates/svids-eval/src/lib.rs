@@ -1,0 +1,24 @@
+#![doc = include_str!("../README.md")]
+
+mod classes;
+mod confusion;
+mod error;
+mod roc;
+mod search;
+mod splits;
+mod statistics;
+mod threshold;
+
+pub use classes::{ClassConfusion, KDD_CUP_COSTS};
+pub use confusion::{Confusion, Tally, alerts_by_type};
+pub use error::Error;
+pub use roc::{Roc, RocPoint};
+pub use search::{Cell, Search, Trial, best_cell, powers_of_two};
+pub use splits::{Split, Splitter, forward_folds, later_period};
+pub use statistics::{Interval, Summary};
+pub use threshold::Threshold;
+
+/// `part / whole`, which is NaN when both are zero.
+fn share(part: usize, whole: usize) -> f64 {
+    part as f64 / whole as f64
+}
