@@ -1,0 +1,20 @@
+#![doc = include_str!("../README.md")]
+
+mod error;
+mod format;
+mod input;
+pub mod kdd;
+pub mod libsvm;
+pub mod limits;
+mod lines;
+mod recognise;
+pub mod sea;
+mod table;
+mod trace;
+mod walk;
+
+pub use error::{Cause, Error};
+pub use format::{Format, Shape, UnknownFormat};
+pub use input::{Input, Options, for_each_input};
+pub use table::{Batch, Cell, Chunk, Column, Columns, Declared, Record, TableReader, column_key, read_table};
+pub use trace::{Event, Symbols, Trace, TraceReader, Traces, read_traces};

@@ -1,0 +1,180 @@
+//! Buffers a byte stream and hands it out as blocks of whole lines.
+
+use std::io::{ErrorKind, Read};
+use std::ops::Range;
+use std::sync::Arc;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use memchr::{memchr, memchr_iter, memrchr};
+
+use crate::{Cause, Error, limits};
+
+/// Small enough that a block and its cells stay in the processor's cache.
+const BLOCK_BYTES: usize = 256 << 10;
+/// What a Linux pipe holds.
+const PIPE_BYTES: usize = 64 << 10;
+
+pub(crate) struct Lines<'a> {
+    pub source: Arc<str>,
+    reader: Box<dyn Read + 'a>,
+    /// Whether a read may wait for a writer.
+    live: bool,
+    buffer: Vec<u8>,
+    /// `buffer[start..end]` holds the whole lines not yet taken.
+    start: usize,
+    end: usize,
+    /// The number of the line at `start`.
+    line: u64,
+    ended: bool,
+    /// A failed read, held back until the lines before it have been taken.
+    failure: Option<Cause>,
+    /// Whether lines end in a carriage return alone; unknown until the first line has ended.
+    returns_only: Option<bool>,
+}
+
+/// Whole lines, and the number of the first.
+#[derive(Debug, Default)]
+pub(crate) struct Block {
+    pub text: String,
+    pub first_line: u64,
+}
+
+impl<'a> Lines<'a> {
+    pub fn new(source: Arc<str>, reader: impl Read + 'a, live: bool) -> Self {
+        let reader = Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader));
+        let buffer = Vec::new();
+        Self {
+            source,
+            reader,
+            live,
+            buffer,
+            start: 0,
+            end: 0,
+            line: 1,
+            ended: false,
+            failure: None,
+            returns_only: None,
+        }
+    }
+
+    /// The whole lines that have arrived.
+    pub fn available(&self) -> &[u8] {
+        &self.buffer[self.start..self.end]
+    }
+
+    /// Whether nothing will follow the available lines.
+    pub fn ended(&self) -> bool {
+        self.ended
+    }
+
+    /// Whether a decision about the format must be made from the available lines.
+    pub fn seen_enough(&self) -> bool {
+        self.ended || self.available().len() >= BLOCK_BYTES && memchr_iter(b'\n', self.available()).nth(2).is_some()
+    }
+
+    /// Waits until a line is available; false at the end.
+    pub fn wait(&mut self) -> Result<bool, Error> {
+        Ok(self.start < self.end || self.wait_for_more()?)
+    }
+
+    /// Waits until at least one more line is available; false at the end.
+    pub fn wait_for_more(&mut self) -> Result<bool, Error> {
+        self.buffer.drain(..self.start);
+        (self.start, self.end) = (0, self.end - self.start);
+        let before = self.end;
+        while self.end == before && !self.ended {
+            let fresh = self.buffer.len();
+            self.read();
+            self.unify_line_ends(fresh);
+            let length = memchr(b'\n', &self.buffer[fresh..]).map_or(self.buffer.len(), |at| fresh + at) - before;
+            if let Err(cause) = Cause::check_limit("bytes in a line", length, limits::LINE_BYTES) {
+                let line = self.line + memchr_iter(b'\n', self.available()).count() as u64;
+                self.ended = true;
+                return Err(Error::new(self.source.clone(), Some(line), cause));
+            }
+            if self.ended && self.failure.is_none() {
+                self.end = self.buffer.len();
+            } else if let Some(at) = memrchr(b'\n', &self.buffer[fresh..]) {
+                self.end = fresh + at + 1;
+            }
+        }
+        match self.failure.take_if(|_| self.end == before) {
+            Some(cause) => Err(Error::new(self.source.clone(), None, cause)),
+            None => Ok(self.end > before),
+        }
+    }
+
+    fn read(&mut self) {
+        let result = if self.live {
+            let mut arrived = [0; PIPE_BYTES];
+            self.reader.read(&mut arrived).map(|count| {
+                self.buffer.extend_from_slice(&arrived[..count]);
+                count == 0
+            })
+        } else {
+            self.buffer.reserve(8 << 10);
+            self.reader.by_ref().take(BLOCK_BYTES as u64).read_to_end(&mut self.buffer).map(|n| n < BLOCK_BYTES)
+        };
+        match result {
+            Ok(ended) => self.ended = ended,
+            Err(error) if error.kind() == ErrorKind::Interrupted => {}
+            Err(error) => (self.ended, self.failure) = (true, Some(error.into())),
+        }
+    }
+
+    fn unify_line_ends(&mut self, fresh: usize) {
+        if self.returns_only.is_none() {
+            if memchr(b'\n', &self.buffer[fresh..]).is_some() {
+                self.returns_only = Some(false);
+            } else if self.buffer[fresh.saturating_sub(1)..].windows(2).any(|two| two[0] == b'\r' && two[1] != b'\r') {
+                self.returns_only = Some(true);
+                return self.unify_line_ends(0);
+            }
+        }
+        if self.returns_only == Some(true) {
+            self.buffer[fresh..].iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+        }
+    }
+
+    /// Takes the first `bytes` of the available lines.
+    pub fn take(&mut self, bytes: usize) -> Block {
+        let taken = &self.buffer[self.start..self.start + bytes];
+        // The strict check is many times faster than the lossy one.
+        let text = str::from_utf8(taken).map_or_else(|_| String::from_utf8_lossy(taken).into_owned(), str::to_owned);
+        let block = Block { text, first_line: self.line };
+        self.line += memchr_iter(b'\n', taken).count() as u64;
+        self.start += bytes;
+        block
+    }
+
+    /// Takes the first available line.
+    pub fn take_line(&mut self) -> Block {
+        self.take(line_end(self.available(), 0))
+    }
+
+    /// An error at the first available line.
+    pub fn error(&self, cause: impl Into<Cause>) -> Error {
+        Error::new(self.source.clone(), Some(self.line), cause)
+    }
+}
+
+impl Block {
+    /// The lines that are not blank, trimmed, with their numbers.
+    pub fn lines(&self) -> impl Iterator<Item = (u64, &str)> {
+        let lines = line_ranges(self.text.as_bytes()).map(|range| self.text[range].trim_ascii());
+        (self.first_line..).zip(lines).filter(|(_, line)| !line.is_empty())
+    }
+}
+
+/// The position just past the line that `start` is in.
+#[inline]
+pub(crate) fn line_end(text: &[u8], start: usize) -> usize {
+    memchr(b'\n', &text[start..]).map_or(text.len(), |at| start + at + 1)
+}
+
+/// Each line, with its line ending.
+pub(crate) fn line_ranges(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let mut start = 0;
+    let ends = memchr_iter(b'\n', text).map(|at| at + 1).chain([text.len()]);
+    ends.map(move |end| std::mem::replace(&mut start, end)..end).filter(|range| !range.is_empty())
+}

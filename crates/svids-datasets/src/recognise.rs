@@ -1,0 +1,70 @@
+//! Tells formats apart by their first lines. Most lines decide, so that a bad first record is just a bad record.
+
+use crate::lines::{Lines, line_ranges};
+use crate::trace::{auditd, is_whole_number, strace};
+use crate::{Cause, Cell, Format, Options, Shape, libsvm};
+
+const SAMPLE_LINES: usize = 24;
+
+/// `None` means that the lines so far do not tell. Every kind of delimited text comes back as CSV.
+pub(crate) fn recognise(lines: &Lines<'_>, options: &Options) -> Result<Option<Format>, Cause> {
+    let head = lines.available();
+    if head[..head.len().min(64)].contains(&0) {
+        return Err("this is not text, nor a gzip, tar or zip archive".into());
+    }
+    if options.format.is_some() {
+        return Ok(options.format);
+    }
+    let mut sample = Vec::new();
+    for line in line_ranges(head).map(|range| head[range].trim_ascii()) {
+        match line {
+            _ if line.starts_with(b"#separator") || line.starts_with(b"#fields") => return Ok(Some(Format::Zeek)),
+            [] | [b'#', ..] => {}
+            // ARFF's comments, unless this is a header such as `%user,%system`.
+            [b'%', ..] if sample.is_empty() => {}
+            _ if sample.len() == SAMPLE_LINES => break,
+            _ => sample.push(String::from_utf8_lossy(line)),
+        }
+    }
+    let Some(first) = sample.first() else { return Ok(None) };
+    let any = |test: &dyn Fn(&str) -> bool| sample.iter().any(|line| test(line));
+    let most = |test: &dyn Fn(&str) -> bool| 2 * sample.iter().filter(|line| test(line)).count() >= sample.len();
+    let numbers =
+        |line: &str| line.split_ascii_whitespace().try_fold(0, |n, word| is_whole_number(word).then_some(n + 1));
+
+    if options.expect != Some(Shape::Table) && most(&|line| numbers(line).is_some()) {
+        let has_header = first.contains('\t') && numbers(first).is_none();
+        let is_ragged = !most(&|line| numbers(line) == sample.last().and_then(|last| numbers(last)));
+        let is_one_line = sample.len() == 1 && !first.contains('\t');
+        if most(&|line| numbers(line) == Some(2)) && !has_header {
+            return Ok(Some(Format::Unm));
+        } else if options.expect == Some(Shape::Traces) || is_one_line && lines.ended() {
+            return Ok(Some(Format::Adfa));
+        } else if is_one_line {
+            return Ok(None);
+        } else if is_ragged && !any(&libsvm::looks_like) && !has_header {
+            return Ok(Some(Format::Adfa));
+        }
+    }
+    let is_command = |line: &str| !line.contains([' ', '\t', ',', ';']) && matches!(Cell::parse(line), Cell::Text(_));
+    Ok(if any(&|line| line.get(..9).is_some_and(|word| word.eq_ignore_ascii_case("@relation"))) {
+        Some(Format::Arff)
+    } else if &**first == "[" || &**first == "{" || first.starts_with("[{") {
+        return Err("this is one JSON document; write one object on each line, as `jq -c '.[]'` does".into());
+    } else if most(&|line| line.starts_with('{')) {
+        Some(if any(&|line| line.contains("\"id.orig_h\"")) { Format::ZeekJson } else { Format::Jsonl })
+    } else if any(&auditd::looks_like) {
+        Some(Format::Auditd)
+    } else if any(&strace::looks_like) {
+        Some(Format::Strace)
+    } else if any(&libsvm::looks_like) && most(&|line| libsvm::looks_like(line) || line.parse::<f64>().is_ok()) {
+        Some(Format::Libsvm)
+    } else if options.expect != Some(Shape::Table) && most(&is_command) && sample.last().is_some_and(|l| is_command(l))
+    {
+        // So far it could also be a title, or what `ausearch` prints above a record.
+        let is_sure = lines.seen_enough() || sample.len() >= 3;
+        is_sure.then_some(Format::Sea)
+    } else {
+        Some(Format::Csv)
+    })
+}

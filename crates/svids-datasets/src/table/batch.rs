@@ -1,0 +1,214 @@
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::cell::{Decimal, short_number};
+use crate::{Cause, Cell, Columns, Error, Format};
+
+/// Where a field lies in a batch's text.
+pub(super) type Span = [u32; 2];
+
+/// Consecutive records of one input, and the bad records among them.
+#[derive(Debug, Clone)]
+pub struct Batch {
+    source: Arc<str>,
+    pub(super) columns: Arc<Columns>,
+    decimal: Decimal,
+    pub(super) text: String,
+    pub(super) spans: Vec<Span>,
+    /// Each span's column, rising within a record, in formats whose records leave fields out. Otherwise empty.
+    pub(super) keys: Vec<u32>,
+    pub(super) indices: Vec<u32>,
+    pub(super) values: Vec<f64>,
+    entries: Vec<Entry>,
+    errors: Vec<Error>,
+}
+
+#[derive(Debug, Clone, Default)]
+struct Entry {
+    line: u64,
+    spans: Range<usize>,
+    pairs: Range<usize>,
+}
+
+/// One record, borrowed from its [`Batch`].
+#[derive(Clone, Copy)]
+pub struct Record<'a> {
+    batch: &'a Batch,
+    entry: &'a Entry,
+    spans: &'a [Span],
+}
+
+impl Batch {
+    pub(super) fn new(source: Arc<str>, columns: Arc<Columns>, decimal: Decimal) -> Self {
+        let (text, spans, keys, indices, values, entries, errors) = Default::default();
+        Self { source, columns, decimal, text, spans, keys, indices, values, entries, errors }
+    }
+
+    /// A batch of fields that are already split, such as a data frame's. Its lines count the rows from 1.
+    pub fn from_cells(
+        source: &str,
+        names: impl IntoIterator<Item = impl AsRef<str>>,
+        rows: impl IntoIterator<Item = impl IntoIterator<Item = impl AsRef<str>>>,
+    ) -> Result<Self, Error> {
+        let columns = Columns::named(Format::Csv, names).map_err(|cause| Error::new(source, None, cause))?;
+        let mut batch = Self::new(source.into(), Arc::new(columns), Decimal::Unknown);
+        for (line, row) in (1..).zip(rows) {
+            let before = batch.spans.len();
+            row.into_iter().for_each(|cell| batch.push_cell(cell.as_ref()));
+            let (expected, found) = (batch.columns.len(), batch.spans.len() - before);
+            let fits = Cause::check_limit("bytes in a batch", batch.text.len(), u32::MAX as usize);
+            batch.close(line, if expected == found { fits } else { Err(Cause::Fields { expected, found }) });
+            batch.check()?;
+        }
+        Ok(batch)
+    }
+
+    pub(super) fn push_cell(&mut self, text: &str) {
+        let start = self.text.len() as u32;
+        self.text.push_str(text);
+        self.spans.push([start, self.text.len() as u32]);
+    }
+
+    /// Makes a record of what was pushed since the last one, or notes the error in its place.
+    #[inline]
+    pub(super) fn close(&mut self, line: u64, outcome: Result<(), Cause>) {
+        match outcome {
+            Ok(()) => {
+                let (spans, pairs) = self.closed();
+                self.entries.push(Entry { line, spans: spans..self.spans.len(), pairs: pairs..self.values.len() });
+            }
+            Err(cause) => {
+                self.discard();
+                self.errors.push(Error::new(self.source.clone(), Some(line), cause));
+            }
+        }
+    }
+
+    /// Drops what was pushed since the last record.
+    pub(super) fn discard(&mut self) {
+        let (spans, pairs) = self.closed();
+        self.spans.truncate(spans);
+        self.keys.truncate(spans);
+        self.indices.truncate(pairs);
+        self.values.truncate(pairs);
+    }
+
+    fn closed(&self) -> (usize, usize) {
+        self.entries.last().map_or((0, 0), |entry| (entry.spans.end, entry.pairs.end))
+    }
+
+    /// The name of the file, or `archive/member`.
+    pub fn source(&self) -> &Arc<str> {
+        &self.source
+    }
+
+    /// The columns. They can differ between the batches of one input, as JSON keys and headers in mid-stream do.
+    pub fn columns(&self) -> &Arc<Columns> {
+        &self.columns
+    }
+
+    /// The number of good records.
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// Whether there is no good record.
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    /// One of the good records. Panics if there is no such record.
+    #[inline]
+    pub fn record(&self, index: usize) -> Record<'_> {
+        let entry = &self.entries[index];
+        Record { batch: self, entry, spans: &self.spans[entry.spans.clone()] }
+    }
+
+    /// The good records, in order.
+    pub fn records(&self) -> impl ExactSizeIterator<Item = Record<'_>> + Clone {
+        (0..self.len()).map(|index| self.record(index))
+    }
+
+    /// The bad records, in order.
+    pub fn errors(&self) -> &[Error] {
+        &self.errors
+    }
+
+    /// Fails with the first bad record.
+    pub fn check(&self) -> Result<(), Error> {
+        self.errors.first().cloned().map_or(Ok(()), Err)
+    }
+
+    /// A copy of some records. Panics if one does not exist.
+    pub fn select(&self, indices: &[usize]) -> Self {
+        let mut chosen = Self::new(self.source.clone(), self.columns.clone(), self.decimal);
+        for record in indices.iter().map(|index| self.record(*index)) {
+            record.spans.iter().for_each(|span| chosen.push_cell(self.slice(*span)));
+            chosen.keys.extend_from_slice(self.keys.get(record.entry.spans.clone()).unwrap_or_default());
+            chosen.indices.extend_from_slice(record.sparse().0);
+            chosen.values.extend_from_slice(record.sparse().1);
+            chosen.close(record.line(), Ok(()));
+        }
+        chosen
+    }
+
+    #[inline]
+    pub(super) fn slice(&self, [start, end]: Span) -> &str {
+        &self.text[start as usize..end as usize]
+    }
+}
+
+impl<'a> Record<'a> {
+    /// The line that the record starts on, from 1.
+    #[inline]
+    pub fn line(self) -> u64 {
+        self.entry.line
+    }
+
+    #[inline]
+    fn span(self, column: usize) -> Option<Span> {
+        if self.batch.keys.is_empty() {
+            return self.spans.get(column).copied();
+        }
+        let keys = &self.batch.keys[self.entry.spans.clone()];
+        keys.binary_search(&u32::try_from(column).ok()?).ok().map(|position| self.spans[position])
+    }
+
+    /// A field's text, unquoted and trimmed. It is empty where the field is unset or there is no such column.
+    #[inline]
+    pub fn text(self, column: usize) -> &'a str {
+        match self.span(column) {
+            Some(span) => self.batch.slice(span).trim(),
+            None => self.batch.columns.get(column).map_or("", |column| &column.absent),
+        }
+    }
+
+    /// A field's meaning, given the decimal mark that its file uses.
+    #[inline]
+    pub fn cell(self, column: usize) -> Cell<'a> {
+        let bytes = |[start, end]: Span| self.batch.text.as_bytes().get(start as usize..end as usize);
+        match self.span(column).and_then(bytes).and_then(short_number) {
+            Some(value) => Cell::Number(value),
+            None => Cell::parse_with(self.text(column), self.batch.decimal),
+        }
+    }
+
+    /// The rising indices, as written, and the values of a LIBSVM record. Other formats have none.
+    #[inline]
+    pub fn sparse(self) -> (&'a [u32], &'a [f64]) {
+        (&self.batch.indices[self.entry.pairs.clone()], &self.batch.values[self.entry.pairs.clone()])
+    }
+
+    /// An error that names this record's file and line.
+    pub fn error(self, message: impl Into<String>) -> Error {
+        Error::invalid(self.batch.source.clone(), Some(self.line()), message)
+    }
+}
+
+impl fmt::Debug for Record<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let fields = self.batch.columns.iter().enumerate().map(|(index, column)| (&column.name, self.text(index)));
+        f.debug_map().entries(fields).finish()
+    }
+}

@@ -1,0 +1,181 @@
+//! JSON Lines. Nested objects are flattened with dots, and lists are joined with commas as Zeek's sets are.
+
+use std::fmt::{self, Write};
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+
+use super::batch::Span;
+use super::cell::Decimal;
+use super::zeek;
+use crate::lines::Block;
+use crate::{Batch, Cause, Columns, Format, limits};
+
+pub(super) fn parse(source: Arc<str>, format: Format, block: &Block) -> Batch {
+    let mut batch = Batch::new(source, Arc::new(Columns::new(format)), Decimal::Strict);
+    let (known, path, text, fields) = Default::default();
+    let mut flattener = Flattener { columns: Columns::new(format), known, path, text, fields, lists: 0 };
+    for (line, text) in block.lines().filter(|(_, text)| !text.starts_with('#')) {
+        let outcome = flattener.record(text.trim_start_matches('\u{feff}'));
+        batch.keys.extend(flattener.fields.iter().map(|(column, _)| column));
+        batch.spans.extend(flattener.fields.drain(..).map(|(_, span)| span));
+        batch.close(line, outcome);
+    }
+    (batch.text, batch.columns) = (flattener.text, Arc::new(flattener.columns));
+    batch
+}
+
+struct Flattener {
+    columns: Columns,
+    /// The column of each key as it is spelled.
+    known: HashMap<String, u32>,
+    /// The dotted key of the value being read.
+    path: String,
+    text: String,
+    /// The fields of the record being read.
+    fields: Vec<(u32, Span)>,
+    /// How many lists the value being read is inside.
+    lists: usize,
+}
+
+impl Flattener {
+    fn record(&mut self, line: &str) -> Result<(), Cause> {
+        if !line.starts_with('{') {
+            return Err(Cause::expected("a JSON object", line));
+        }
+        self.path.clear();
+        self.lists = 0;
+        let mut json = serde_json::Deserializer::from_str(line);
+        json.deserialize_any(&mut *self).and_then(|()| json.end()).map_err(|error| {
+            Cause::Invalid(format!("bad JSON: {}", error.to_string().replace(" at line 1 column ", " at column ")))
+        })?;
+        self.fields.sort_unstable();
+        match self.fields.windows(2).find(|pair| pair[0].0 == pair[1].0) {
+            Some(pair) => {
+                Err(Cause::Invalid(format!("the key {:?} comes twice", self.columns[pair[0].0 as usize].name)))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn column(&mut self) -> Result<u32, Cause> {
+        if let Some(column) = self.known.get(&self.path) {
+            return Ok(*column);
+        }
+        Cause::check_limit("bytes in a key", self.path.len(), limits::NAME_BYTES)?;
+        let name = self.path.strip_prefix('.').unwrap_or_default();
+        let column = self.columns.position(name).unwrap_or(self.columns.len());
+        if column == self.columns.len() {
+            self.columns.push(name, zeek::conn_field(name).filter(|_| self.columns.format() == Format::ZeekJson))?;
+        }
+        self.known.insert(self.path.clone(), column as u32);
+        Ok(column as u32)
+    }
+
+    /// Makes a field of the text from `start` on, unless it is part of a list.
+    fn end_field<E: de::Error>(&mut self, start: usize) -> Result<(), E> {
+        if self.lists == 0 {
+            let column = self.column().map_err(E::custom)?;
+            self.fields.push((column, [start as u32, self.text.len() as u32]));
+        } else {
+            self.text.push(',');
+        }
+        Ok(())
+    }
+
+    fn value<E: de::Error>(&mut self, value: impl fmt::Display) -> Result<(), E> {
+        let start = self.text.len();
+        write!(self.text, "{value}").map_err(E::custom)?;
+        self.end_field(start)
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for &mut Flattener {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for &mut Flattener {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a JSON value")
+    }
+
+    fn visit_bool<E: de::Error>(self, value: bool) -> Result<(), E> {
+        match self.columns.format() {
+            Format::ZeekJson => self.value(if value { 'T' } else { 'F' }),
+            _ => self.value(value),
+        }
+    }
+
+    fn visit_i64<E: de::Error>(self, value: i64) -> Result<(), E> {
+        self.value(value)
+    }
+
+    fn visit_u64<E: de::Error>(self, value: u64) -> Result<(), E> {
+        self.value(value)
+    }
+
+    fn visit_f64<E: de::Error>(self, value: f64) -> Result<(), E> {
+        // The debug form uses an exponent where the plain one would write 300 zeros.
+        self.value(format_args!("{value:?}"))
+    }
+
+    fn visit_str<E: de::Error>(self, value: &str) -> Result<(), E> {
+        let is_unset = self.columns.format() == Format::ZeekJson && matches!(value, "-" | "(empty)");
+        self.value(if is_unset { "" } else { value })
+    }
+
+    fn visit_unit<E: de::Error>(self) -> Result<(), E> {
+        self.value("")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<(), A::Error> {
+        let start = self.text.len();
+        self.lists += 1;
+        while list.next_element_seed(&mut *self)?.is_some() {}
+        self.lists -= 1;
+        if self.text.len() > start {
+            self.text.pop();
+        }
+        self.end_field(start)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<(), A::Error> {
+        let parent = self.path.len();
+        while object.next_key_seed(AppendKey(&mut self.path))?.is_some() {
+            object.next_value_seed(&mut *self)?;
+            self.path.truncate(parent);
+        }
+        Ok(())
+    }
+}
+
+/// Adds a dot and a key to a path, without allocating for the key.
+struct AppendKey<'p>(&'p mut String);
+
+impl<'de> DeserializeSeed<'de> for AppendKey<'_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_str(self)
+    }
+}
+
+impl Visitor<'_> for AppendKey<'_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a key")
+    }
+
+    fn visit_str<E: de::Error>(self, key: &str) -> Result<(), E> {
+        self.0.extend([".", key]);
+        Ok(())
+    }
+}
