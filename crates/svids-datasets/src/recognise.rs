@@ -9,7 +9,7 @@ const SAMPLE_LINES: usize = 24;
 /// `None` means that the lines so far do not tell. Every kind of delimited text comes back as CSV.
 pub(crate) fn recognise(lines: &Lines<'_>, options: &Options) -> Result<Option<Format>, Cause> {
     let head = lines.available();
-    if head[..head.len().min(64)].contains(&0) {
+    if head.iter().take(256).filter(|byte| matches!(byte, 0..=8 | 14..=26)).count() > 8 {
         return Err("this is not text, nor a gzip, tar or zip archive".into());
     }
     if options.format.is_some() {
@@ -46,7 +46,8 @@ pub(crate) fn recognise(lines: &Lines<'_>, options: &Options) -> Result<Option<F
             return Ok(Some(Format::Adfa));
         }
     }
-    let is_command = |line: &str| !line.contains([' ', '\t', ',', ';']) && matches!(Cell::parse(line), Cell::Text(_));
+    let is_command =
+        |line: &str| !line.contains([' ', '\t', ',', ';', '|']) && matches!(Cell::parse(line), Cell::Text(_));
     Ok(if any(&|line| line.get(..9).is_some_and(|word| word.eq_ignore_ascii_case("@relation"))) {
         Some(Format::Arff)
     } else if &**first == "[" || &**first == "{" || first.starts_with("[{") {
@@ -59,8 +60,7 @@ pub(crate) fn recognise(lines: &Lines<'_>, options: &Options) -> Result<Option<F
         Some(Format::Strace)
     } else if any(&libsvm::looks_like) && most(&|line| libsvm::looks_like(line) || line.parse::<f64>().is_ok()) {
         Some(Format::Libsvm)
-    } else if options.expect != Some(Shape::Table) && most(&is_command) && sample.last().is_some_and(|l| is_command(l))
-    {
+    } else if options.expect != Some(Shape::Table) && sample.iter().all(|line| is_command(line)) {
         // So far it could also be a title, or what `ausearch` prints above a record.
         let is_sure = lines.seen_enough() || sample.len() >= 3;
         is_sure.then_some(Format::Sea)

@@ -179,7 +179,7 @@ impl<'a> Record<'a> {
     #[inline]
     pub fn text(self, column: usize) -> &'a str {
         match self.span(column) {
-            Some(span) => self.batch.slice(span).trim(),
+            Some(span) => self.batch.slice(span).trim_matches(|c: char| c.is_whitespace() || c == '\0'),
             None => self.batch.columns.get(column).map_or("", |column| &column.absent),
         }
     }

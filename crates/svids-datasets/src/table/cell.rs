@@ -18,6 +18,8 @@ pub(crate) enum Decimal {
     Strict,
     Point,
     Comma,
+    /// Nothing proves it, but semicolons separate the fields, which is done to free the comma.
+    LikelyComma,
     Unknown,
 }
 
@@ -30,10 +32,8 @@ impl<'a> Cell<'a> {
     }
 
     pub(crate) fn parse_with(text: &'a str, decimal: Decimal) -> Self {
-        if decimal == Decimal::Comma && is_grouped(text, '.') && text.matches('.').count() == 1 {
-            return Self::Text(text);
-        }
-        match plain_number(text).or_else(|| spelled_number(text, decimal)) {
+        let has_thousands = decimal == Decimal::Comma && is_grouped(text, '.');
+        match plain_number(text).filter(|_| !has_thousands).or_else(|| spelled_number(text, decimal)) {
             Some(value) if value.is_nan() => Self::Missing,
             Some(value) => Self::Number(value),
             None if MISSING.iter().any(|mark| mark.eq_ignore_ascii_case(text)) => Self::Missing,
@@ -108,7 +108,7 @@ fn local_number(text: &str, decimal: Decimal) -> Option<f64> {
     }
     match (read('.', ','), read(',', '.'), decimal) {
         (Some(with_point), Some(with_comma), Decimal::Unknown) if with_point != with_comma => None,
-        (_, Some(with_comma), Decimal::Comma) => Some(with_comma),
+        (_, Some(with_comma), Decimal::Comma | Decimal::LikelyComma) => Some(with_comma),
         (with_point, with_comma, _) => with_point.or(with_comma),
     }
 }

@@ -17,13 +17,29 @@ pub(super) fn parse(source: Arc<str>, format: Format, block: &Block) -> Batch {
     let (known, path, text, fields) = Default::default();
     let mut flattener = Flattener { columns: Columns::new(format), known, path, text, fields, lists: 0 };
     for (line, text) in block.lines().filter(|(_, text)| !text.starts_with('#')) {
-        let outcome = flattener.record(text.trim_start_matches('\u{feff}'));
+        let text = text.trim_start_matches('\u{feff}');
+        let outcome =
+            flattener.record(text).or_else(|cause| flattener.record(&quote_non_finite(text)).map_err(|_| cause));
         batch.keys.extend(flattener.fields.iter().map(|(column, _)| column));
         batch.spans.extend(flattener.fields.drain(..).map(|(_, span)| span));
         batch.close(line, outcome);
     }
     (batch.text, batch.columns) = (flattener.text, Arc::new(flattener.columns));
     batch
+}
+
+/// Makes strings of the bare `NaN` and `Infinity` that Python writes, which JSON does not allow.
+fn quote_non_finite(line: &str) -> String {
+    let (mut quoted, mut rest, mut in_string) = (String::new(), line, false);
+    while let Some(next) = rest.chars().next() {
+        let word = ["NaN", "Infinity", "-Infinity"].into_iter().find(|word| !in_string && rest.starts_with(word));
+        let length = word.map_or(rest.ceil_char_boundary(if next == '\\' { 2 } else { 1 }), str::len);
+        let quote = if word.is_some() { "\"" } else { "" };
+        quoted.extend([quote, &rest[..length], quote]);
+        in_string ^= next == '"';
+        rest = &rest[length..];
+    }
+    quoted
 }
 
 struct Flattener {
@@ -45,6 +61,7 @@ impl Flattener {
             return Err(Cause::expected("a JSON object", line));
         }
         self.path.clear();
+        self.fields.clear();
         self.lists = 0;
         let mut json = serde_json::Deserializer::from_str(line);
         json.deserialize_any(&mut *self).and_then(|()| json.end()).map_err(|error| {

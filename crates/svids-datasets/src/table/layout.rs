@@ -143,10 +143,11 @@ impl Sample {
     fn decimal(&self) -> Decimal {
         let shown = self.full_rows().flat_map(|row| &row.fields).filter_map(|field| Decimal::shown_by(field));
         let (points, commas): (Vec<_>, Vec<_>) = shown.partition(|mark| *mark == Decimal::Point);
-        match points.len().cmp(&commas.len()) {
-            std::cmp::Ordering::Less => Decimal::Comma,
-            std::cmp::Ordering::Greater => Decimal::Point,
-            std::cmp::Ordering::Equal => Decimal::Unknown,
+        match (points.is_empty(), commas.is_empty()) {
+            (true, false) => Decimal::Comma,
+            (false, true) => Decimal::Point,
+            _ if self.dialect.separator == b';' => Decimal::LikelyComma,
+            _ => Decimal::Unknown,
         }
     }
 
