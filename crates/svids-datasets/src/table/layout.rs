@@ -62,7 +62,7 @@ impl Sample {
         let best = samples.filter(|sample| sample.width > 1).max_by_key(|s| (s.numbers(), s.full_rows().count()));
         best.unwrap_or_else(|| {
             let by_blanks = Self::split(head, b' ');
-            let is_table = 2 * by_blanks.numbers() > by_blanks.width * by_blanks.full_rows().count();
+            let is_table = by_blanks.full_rows().any(|row| 2 * row.numbers() > by_blanks.width);
             if is_table && format != Format::Tsv {
                 by_blanks
             } else {
