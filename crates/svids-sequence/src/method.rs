@@ -111,19 +111,17 @@ impl Method {
         if let Some(owner) = histories.iter().position(Vec::is_empty) {
             return Err(Error::EmptyHistory { owner });
         }
-        let each = |fit: &(dyn Fn(&[&[u32]]) -> Result<Profile, Error> + Sync)| {
-            histories.par_iter().map(|history| fit(history)).collect()
-        };
+        let each = histories.par_iter();
         match self {
             Self::NaiveBayes(method) => method.fit(histories),
             Self::Uniqueness(method) => Ok(method.fit(histories)),
             Self::HybridMarkov(method) => method.fit(histories),
             Self::BayesMarkov(method) => method.fit(histories),
-            Self::Ipam(method) => each(&|history| method.fit(history)),
-            Self::SequenceMatch(method) => each(&|history| method.fit(history)),
-            Self::Compression(method) => each(&|history| Ok(method.fit(history))),
-            Self::Closeness(method) => each(&|history| method.fit(history)),
-            Self::Stide(method) => each(&|history| method.fit(history)),
+            Self::Ipam(method) => each.map(|history| method.fit(history)).collect(),
+            Self::SequenceMatch(method) => each.map(|history| method.fit(history)).collect(),
+            Self::Compression(method) => each.map(|history| Ok(method.fit(history))).collect(),
+            Self::Closeness(method) => each.map(|history| method.fit(history)).collect(),
+            Self::Stide(method) => each.map(|history| method.fit(history)).collect(),
         }
     }
 }
