@@ -1,0 +1,11 @@
+//! The public data sets: their manifests, where their files are, and the synthetic records that stand in for them.
+
+mod checksum;
+mod manifest;
+mod store;
+mod synthetic;
+
+pub use checksum::is_gzip;
+pub use manifest::{Arrival, File, Kind, Manifest};
+pub use store::Store;
+pub use synthetic::{Part, bundled_kdd};

@@ -1,0 +1,158 @@
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use rayon::prelude::*;
+
+use super::{Manifest, checksum, is_gzip};
+
+/// The data directory, and the manifests that describe it. It never touches the network.
+#[derive(Debug, Clone)]
+pub struct Store {
+    root: PathBuf,
+    manifests: BTreeMap<String, Manifest>,
+}
+
+impl Store {
+    /// Opens `directory`, else `SVIDS_DATA`, else the user's cache. A directory that was named must exist, or a
+    /// misspelling would quietly swap the real data for the bundled.
+    pub fn new(directory: Option<PathBuf>) -> Result<Self> {
+        if let Some(named) = named_root(directory.clone()) {
+            ensure!(named.is_dir(), "there is no data directory {}; `cargo xtask fetch` makes one", named.display());
+        }
+        Self::with_manifests(directory, None)
+    }
+
+    /// As [`Store::new`], but the directory need not exist yet, and the manifests may come from another folder.
+    pub fn with_manifests(directory: Option<PathBuf>, manifests: Option<&Path>) -> Result<Self> {
+        let cache = || dirs::cache_dir().map(|cache| cache.join("svids"));
+        let root = named_root(directory).or_else(cache).context("no cache directory is known; pass --data")?;
+        let ours = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("datasets");
+        Ok(Self { root, manifests: Manifest::read_all(manifests.unwrap_or(&ours))? })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        self.manifests.keys().cloned().collect()
+    }
+
+    pub fn manifest(&self, name: &str) -> Result<&Manifest> {
+        self.manifests
+            .get(name)
+            .with_context(|| format!("no data set is called {name}; try {}", self.names().join(", ")))
+    }
+
+    /// Where `path` of a set is, or belongs. A gzip file that the user has unpacked serves as well.
+    pub fn locate(&self, manifest: &Manifest, path: &Path) -> PathBuf {
+        let path: PathBuf = self.root.join(&manifest.folder).join(path).components().collect();
+        let unpacked = path.with_extension("");
+        if is_gzip(&path) && !path.exists() && unpacked.is_file() { unpacked } else { path }
+    }
+
+    /// Whether all that the set needs is there.
+    pub fn has(&self, name: &str) -> Result<bool> {
+        let manifest = self.manifest(name)?;
+        for path in sources(manifest).into_iter().filter(|path| !manifest.is_optional(path)) {
+            if files_under(&self.locate(manifest, path))?.is_empty() {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// What to read for `role`; nothing if the set has no such role.
+    pub fn paths(&self, name: &str, role: &str) -> Result<Vec<PathBuf>> {
+        let manifest = self.manifest(name)?;
+        let paths = manifest.roles.get(role).into_iter().flat_map(|role| &role.paths);
+        let wanted = paths.filter(|path| !manifest.is_optional(path) || self.locate(manifest, path).exists());
+        Ok(wanted.map(|path| self.locate(manifest, path)).collect())
+    }
+
+    /// The name and SHA-256 of each of the set's files that is there.
+    pub fn checksums(&self, name: &str) -> Result<Vec<(String, String)>> {
+        let manifest = self.manifest(name)?;
+        let mut files = Vec::new();
+        for path in sources(manifest) {
+            files.extend(files_under(&self.locate(manifest, path))?);
+        }
+        let entry = |path: &PathBuf| {
+            let name = path.strip_prefix(&self.root).unwrap_or(path).display().to_string();
+            Ok((name, checksum::sha256(&checksum::content(path)?)))
+        };
+        files.par_iter().map(entry).collect()
+    }
+
+    /// A short name for the content of the set's files, which ties a snapshot to the data that it was made from.
+    pub fn fingerprint(&self, name: &str) -> Result<String> {
+        let sums: String = self.checksums(name)?.into_iter().map(|(_, sum)| sum).collect();
+        Ok(checksum::sha256(sums.as_bytes())[..16].to_owned())
+    }
+
+    /// A line for each file that is there but is not the published one.
+    pub fn differences(&self, name: &str) -> Result<Vec<String>> {
+        let manifest = self.manifest(name)?;
+        let differences = manifest.files.par_iter().filter_map(|file| {
+            let path = Some(self.locate(manifest, &file.path)).filter(|path| path.exists())?;
+            let error = file.verify_at(&path).err()?;
+            Some(format!("{} is not the published file: {error:#}", manifest.folder.join(&file.path).display()))
+        });
+        Ok(differences.collect())
+    }
+}
+
+fn named_root(directory: Option<PathBuf>) -> Option<PathBuf> {
+    directory.or_else(|| std::env::var_os("SVIDS_DATA").filter(|value| !value.is_empty()).map(PathBuf::from))
+}
+
+/// The set's files or, where their names are not fixed, its folders.
+fn sources(manifest: &Manifest) -> Vec<&PathBuf> {
+    if manifest.files.is_empty() {
+        manifest.roles.values().flat_map(|role| &role.paths).collect()
+    } else {
+        manifest.files.iter().map(|file| &file.path).collect()
+    }
+}
+
+/// The files at or below `path`, in name order.
+fn files_under(path: &Path) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    if path.exists() {
+        for entry in walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name() {
+            files.extend(Some(entry?).filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path));
+        }
+    }
+    Ok(files)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn a_set_is_there_once_all_its_files_are_and_foreign_files_are_named() -> Result<()> {
+        let root = tempfile::tempdir()?;
+        let store = Store::new(Some(root.path().into()))?;
+        fs::create_dir_all(root.path().join("unm/lpr/normal"))?;
+        assert!(store.names().iter().all(|name| !store.has(name).unwrap()));
+        assert!(store.has("kdd").is_err() && Store::new(Some(root.path().join("misspelt"))).is_err());
+
+        fs::create_dir(root.path().join("kdd99"))?;
+        fs::write(root.path().join("kdd99/corrected"), "abc")?;
+        assert!(!store.has("kdd99")?);
+        fs::write(root.path().join("kdd99/kddcup.data_10_percent"), "abc")?;
+        assert!(store.has("kdd99")?);
+        assert_eq!(store.paths("kdd99", "test")?, [root.path().join("kdd99/corrected")]);
+        assert!(store.checksums("kdd99")?[0].1.starts_with("ba7816bf8f01cfea"));
+        assert_eq!(store.differences("kdd99")?.len(), 2);
+
+        let before = store.fingerprint("kdd99")?;
+        fs::write(root.path().join("kdd99/corrected"), "abd")?;
+        assert_ne!(store.fingerprint("kdd99")?, before);
+        Ok(())
+    }
+}
