@@ -24,7 +24,7 @@ pub struct Event<'a> {
     pub pid: Option<u32>,
     /// The time as the log writes it.
     pub time: Option<&'a str>,
-    /// The name or number of the call; `None` when the process has ended.
+    /// The name or number of the call; `None` when the process has ended, which a log may say twice.
     pub call: Option<&'a str>,
 }
 
@@ -106,7 +106,7 @@ impl Parser {
                 text.split_ascii_whitespace().map(call).for_each(emit);
             }
             Self::Sea => emit(call(checked_name(text)?)),
-            Self::Strace(parser) => parser.parse(line, text)?.into_iter().for_each(emit),
+            Self::Strace(parser) => parser.parse(line, text)?.into_iter().flatten().for_each(emit),
             Self::Auditd(parser) => parser.parse(line, text)?.into_iter().flatten().for_each(emit),
         }
         Ok(())

@@ -23,6 +23,8 @@ pub(super) struct Parser {
     broken: bool,
     /// Whether the last call was a fork whose result is still to come.
     forking: bool,
+    /// Whether the first process is inside a fork, so that a call under a new id can only be its child's.
+    first_is_forking: bool,
 }
 
 /// A line, split after the columns that options put before the call.
@@ -115,13 +117,17 @@ impl Parser {
         }
     }
 
-    pub fn parse<'t>(&mut self, line: u64, text: &'t str) -> Result<Option<Event<'t>>, Cause> {
+    /// A call, the end of a process, or both: with -qq a call to exit is the only sign of the end.
+    pub fn parse<'t>(&mut self, line: u64, text: &'t str) -> Result<[Option<Event<'t>>; 2], Cause> {
         let Line { pid, time, body } = split(text);
         let mut event = None;
         if let Some(call) = call_name(body) {
             let (process, pid) = self.identify(pid);
             event = Some(Event { line, process, pid, time, call: Some(checked_name(call)?) });
             (self.broken, self.forking) = (!is_finished(body), matches!(call, "clone" | "clone3" | "fork" | "vfork"));
+            if process == FIRST_PROCESS {
+                self.first_is_forking = self.forking;
+            }
         } else if let Some(rest) = body.strip_prefix("+++ ") {
             // After an execve in a thread, the thread ends and its leader's id goes on.
             let thread = rest.strip_prefix("superseded by execve in pid ").and_then(|rest| rest.split(' ').next());
@@ -130,6 +136,9 @@ impl Parser {
             (event, self.broken) = (Some(Event { line, process, pid, time, call: None }), false);
         } else if body.starts_with("<... ") {
             (self.broken, self.forking) = (!is_finished(body), false);
+            if self.first_is_forking && pid.is_none_or(|pid| !self.children.contains(&pid)) {
+                (self.first_is_forking, self.first_pid) = (false, self.first_pid.or(pid));
+            }
         } else if self.broken {
             self.broken = !is_finished(body) && !body.starts_with("= ");
         } else if is_message(body) || is_remark(text, body) {
@@ -145,12 +154,13 @@ impl Parser {
                 (self.first_pid, self.first_is_live) = (Some(pid), true);
             }
         }
-        // With -q a fork's result is the only news of the child. Under -ff no line has an id, so it goes unused.
-        if self.forking && self.first_is_live && self.first_pid.is_none() {
-            self.children
-                .extend(result(body).and_then(|pid| pid.parse::<u32>().ok()).filter(|pid| *pid <= LARGEST_PID));
+        // With -q a fork's result is the only news of the child.
+        if let Some(child) = result(body).filter(|_| self.forking && self.first_is_forking) {
+            self.children.extend(child.parse::<u32>().ok().filter(|pid| *pid <= LARGEST_PID));
+            self.first_is_forking = false;
         }
-        Ok(event)
+        let exit = event.filter(|event| matches!(event.call, Some("exit" | "exit_group")));
+        Ok([event, exit.map(|event| Event { call: None, ..event })])
     }
 
     /// The key and the id of the process that a line belongs to.
@@ -163,7 +173,9 @@ impl Parser {
             self.first_is_live = true;
             return (FIRST_PROCESS, self.first_pid);
         };
-        if self.first_is_live && !self.children.contains(&pid) && *self.first_pid.get_or_insert(pid) == pid {
+        let may_be_first = || !self.first_is_forking && !self.children.contains(&pid);
+        if self.first_is_live && self.first_pid.map_or_else(may_be_first, |first| first == pid) {
+            self.first_pid = Some(pid);
             return (FIRST_PROCESS, Some(pid));
         }
         self.children.insert(pid);
@@ -173,7 +185,7 @@ impl Parser {
     fn forget(&mut self, process: u64) {
         match u32::try_from(process) {
             Ok(pid) => drop(self.children.remove(&pid)),
-            Err(_) => (self.first_is_live, self.first_pid) = (false, None),
+            Err(_) => (self.first_is_live, self.first_is_forking, self.first_pid) = (false, false, None),
         }
     }
 }

@@ -59,6 +59,14 @@ fn on_standard_error_lines_without_an_id_join_their_process() {
 }
 
 #[test]
+fn with_qq_a_child_that_speaks_before_its_parent_is_not_taken_for_it() {
+    let text = "vfork( <unfinished ...>\n[pid 21] execve(\"x\") = 0\n[pid 20] <... vfork resumed>) = 21\n\
+                [pid 20] wait4(-1,  <unfinished ...>\n[pid 21] exit_group(0) = ?\n<... wait4 resumed>) = 21\n\
+                fork() = 21\n[pid 21] getpid() = 21\n";
+    assert_reads(text, Format::Strace, &["20: vfork wait4 fork", "21: execve exit_group", "21: getpid"]);
+}
+
+#[test]
 fn with_ff_the_id_is_in_the_name_of_the_file() {
     let parsed = parse_from("out/trace.77", &b"close(3) = 0\nwhat is this\n"[..], &Options::default()).unwrap();
     assert_eq!(parsed.records, ["77: close"]);
