@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use memchr::{memchr, memchr_iter, memmem};
 
 use super::batch::Span;
 use super::cell::Decimal;
 use super::split::{Dialect, Quoting};
 use crate::lines::{Block, line_end};
-use crate::{Batch, Cause, Columns, column_key};
+use crate::{Batch, Cause, Cell, Columns, column_key};
 
 /// All that is needed to parse any part of a delimited file.
 #[derive(Debug, Clone)]
@@ -97,15 +98,17 @@ impl Delimited {
 
     /// The first line that is a header again, in any order, as where files were joined: its place and its fields.
     pub fn next_header(&self, text: &[u8]) -> Option<(usize, Vec<String>)> {
-        let longest = self.header.iter().max_by_key(|name| name.len())?;
+        // A record may well be made of the numbers that pandas gives as names.
+        let is_word = |name: &&String| matches!(Cell::parse(name), Cell::Text(_));
+        let longest = self.header.iter().filter(is_word).max_by_key(|name| name.len())?;
         let mut from = 0;
         while let Some(found) = memmem::find(&text[from..], longest.as_bytes()).filter(|_| from < text.len()) {
             let start = memchr::memrchr(b'\n', &text[..from + found]).map_or(0, |at| at + 1);
             from = line_end(text, from + found);
             let fields = header_names(self.dialect.fields(&String::from_utf8_lossy(&text[start..from])));
-            let known = fields.iter().filter(|field| self.columns.position(field).is_some()).count();
+            let known: HashSet<_> = fields.iter().filter(is_word).filter_map(|f| self.columns.position(f)).collect();
             let is_same = fields.iter().map(|f| column_key(f)).eq(self.header.iter().map(|name| column_key(name)));
-            if 2 * known > fields.len().max(self.header.len()) && !is_same {
+            if 2 * known.len() > fields.len().max(self.header.len()) && !is_same {
                 return Some((start, fields));
             }
         }

@@ -120,7 +120,8 @@ impl Sample {
             };
             // What pandas writes for columns that have no names.
             let is_counting = |fields: &[String]| {
-                fields.len() > 3 && fields[..fields.len() - 1].iter().zip(0..).all(|(f, n)| f.parse() == Ok(n))
+                let numbered = &fields[..fields.len() - usize::from(fields.last().is_some_and(|last| is_word(last)))];
+                numbered.len() > 3 && numbered.iter().zip(0..).all(|(field, n)| field.parse() == Ok(n))
             };
             count(is_word) > count(is_number)
                 || row.numbers() == 0 && (numeric.is_empty() || count(is_word) > 0)

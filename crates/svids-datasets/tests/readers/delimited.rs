@@ -40,6 +40,7 @@ fn columns_without_a_name_of_their_own_get_one() {
     assert_reads("0.5,2\n1.5,3\n", Format::Csv, &["column1=0.5 column2=2", "column1=1.5 column2=3"]);
     assert_reads(",size,Size,size\n0,1,2,3\n", Format::Csv, &["Unnamed: 0=0 size=1 Size.1=2 size.2=3"]);
     assert_reads("0,1,2,3\n5,6,7,8\n", Format::Csv, &["0=5 1=6 2=7 3=8"]);
+    assert_eq!(parse("0,1,2,3,label\n1,0,3,2,label\n1,1,1,1,x\n").lines, [2, 3]);
     assert_reads("load\n0.5\n", Format::Csv, &["load=0.5"]);
     assert_reads("%user,%idle\n1,99\n", Format::Csv, &["%user=1 %idle=99"]);
 }
