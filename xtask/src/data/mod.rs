@@ -5,7 +5,7 @@ mod manifest;
 mod store;
 mod synthetic;
 
-pub use checksum::is_gzip;
+pub use checksum::{is_gzip, sha256};
 pub use manifest::{Arrival, File, Kind, Manifest};
-pub use store::Store;
+pub use store::{Store, checksums_under};
 pub use synthetic::{Part, bundled_kdd};

@@ -74,21 +74,9 @@ impl Store {
     /// The name and SHA-256 of each of the set's files that is there.
     pub fn checksums(&self, name: &str) -> Result<Vec<(String, String)>> {
         let manifest = self.manifest(name)?;
-        let mut files = Vec::new();
-        for path in sources(manifest) {
-            files.extend(files_under(&self.locate(manifest, path))?);
-        }
-        let entry = |path: &PathBuf| {
-            let name = path.strip_prefix(&self.root).unwrap_or(path).display().to_string();
-            Ok((name, checksum::sha256(&checksum::content(path)?)))
-        };
-        files.par_iter().map(entry).collect()
-    }
-
-    /// A short name for the content of the set's files, which ties a snapshot to the data that it was made from.
-    pub fn fingerprint(&self, name: &str) -> Result<String> {
-        let sums: String = self.checksums(name)?.into_iter().map(|(_, sum)| sum).collect();
-        Ok(checksum::sha256(sums.as_bytes())[..16].to_owned())
+        let sums =
+            sources(manifest).into_par_iter().map(|path| checksums_under(&self.locate(manifest, path), &self.root));
+        Ok(sums.collect::<Result<Vec<_>>>()?.concat())
     }
 
     /// A line for each file that is there but is not the published one.
@@ -101,6 +89,15 @@ impl Store {
         });
         Ok(differences.collect())
     }
+}
+
+/// The name, relative to `root`, and SHA-256 of each file at or below `path`.
+pub fn checksums_under(path: &Path, root: &Path) -> Result<Vec<(String, String)>> {
+    let entry = |path: &PathBuf| {
+        let name = path.strip_prefix(root).unwrap_or(path).display().to_string();
+        Ok((name, checksum::sha256(&checksum::content(path)?)))
+    };
+    files_under(path)?.par_iter().map(entry).collect()
 }
 
 fn named_root(directory: Option<PathBuf>) -> Option<PathBuf> {
@@ -150,9 +147,9 @@ mod tests {
         assert!(store.checksums("kdd99")?[0].1.starts_with("ba7816bf8f01cfea"));
         assert_eq!(store.differences("kdd99")?.len(), 2);
 
-        let before = store.fingerprint("kdd99")?;
+        let before = store.checksums("kdd99")?;
         fs::write(root.path().join("kdd99/corrected"), "abd")?;
-        assert_ne!(store.fingerprint("kdd99")?, before);
+        assert_ne!(store.checksums("kdd99")?, before);
         Ok(())
     }
 }
