@@ -28,13 +28,14 @@ pub(crate) fn recognise(lines: &Lines<'_>, options: &Options) -> Result<Option<F
     }
     let Some(first) = sample.first() else { return Ok(None) };
     let any = |test: &dyn Fn(&str) -> bool| sample.iter().any(|line| test(line));
-    let most = |test: &dyn Fn(&str) -> bool| 2 * sample.iter().filter(|line| test(line)).count() >= sample.len();
+    let most =
+        |test: &dyn Fn(&str) -> bool| sample.iter().filter(|line| test(line)).nth((sample.len() - 1) / 2).is_some();
     let numbers =
         |line: &str| line.split_ascii_whitespace().try_fold(0, |n, word| is_whole_number(word).then_some(n + 1));
 
     if options.expect != Some(Shape::Table) && most(&|line| numbers(line).is_some()) {
         let has_header = first.contains('\t') && numbers(first).is_none();
-        let is_ragged = !most(&|line| numbers(line) == sample.last().and_then(|last| numbers(last)));
+        let is_ragged = || !most(&|line| numbers(line) == sample.last().and_then(|last| numbers(last)));
         let is_one_line = sample.len() == 1 && !first.contains('\t');
         if most(&|line| numbers(line) == Some(2)) && !has_header {
             return Ok(Some(Format::Unm));
@@ -42,7 +43,7 @@ pub(crate) fn recognise(lines: &Lines<'_>, options: &Options) -> Result<Option<F
             return Ok(Some(Format::Adfa));
         } else if is_one_line {
             return Ok(None);
-        } else if is_ragged && !any(&libsvm::looks_like) && !has_header {
+        } else if is_ragged() && !any(&libsvm::looks_like) && !has_header {
             return Ok(Some(Format::Adfa));
         }
     }

@@ -5,7 +5,7 @@ use std::io::{self, BufReader, Cursor, Read, Seek};
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use flate2::read::MultiGzDecoder;
+use flate2::bufread::MultiGzDecoder;
 use walkdir::WalkDir;
 use zip::ZipArchive;
 
@@ -83,7 +83,7 @@ impl<E: From<Error>> Walker<'_, '_, E> {
         let head = peek(reader).map_err(|error| fail(error.into()))?;
         let mut reader = Cursor::new(&head).chain(reader);
         if head.starts_with(GZIP) {
-            self.unpack(name, &mut MultiGzDecoder::new(reader), depth + 1)
+            self.unpack(name, &mut MultiGzDecoder::new(BufReader::new(reader)), depth + 1)
         } else if head.get(257..262) == Some(b"ustar") && head.contains(&0) {
             self.untar(name, &mut reader, depth + 1)
         } else if head.starts_with(ZIP) {

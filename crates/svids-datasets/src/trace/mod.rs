@@ -80,16 +80,28 @@ impl<'a> TraceReader<'a> {
             return Ok(false);
         }
         self.block = self.lines.take(self.lines.available().len());
-        for (line, text) in self.block.lines().filter(|(_, text)| !text.starts_with('#')) {
-            if let Err(cause) = self.parser.parse(line, text, &mut |event| emit(Ok(event))) {
-                emit(Err(Error::new(self.lines.source.clone(), Some(line), cause)));
-            }
+        for (line, text) in self.block.lines() {
+            self.parser.read_line(&self.lines.source, line, text, &mut emit);
         }
         Ok(true)
     }
 }
 
 impl Parser {
+    #[inline]
+    fn read_line<'t>(
+        &mut self,
+        source: &Arc<str>,
+        line: u64,
+        text: &'t str,
+        emit: &mut impl FnMut(Result<Event<'t>, Error>),
+    ) {
+        let holds_data = !text.is_empty() && !text.starts_with('#');
+        if holds_data && let Err(cause) = self.parse(line, text, &mut |event| emit(Ok(event))) {
+            emit(Err(Error::new(source.clone(), Some(line), cause)));
+        }
+    }
+
     #[inline]
     fn parse<'t>(&mut self, line: u64, text: &'t str, emit: &mut impl FnMut(Event<'t>)) -> Result<(), Cause> {
         let call = |call| Event { line, process: 0, pid: None, time: None, call: Some(call) };

@@ -7,6 +7,19 @@ use foldhash::HashMap;
 pub struct Symbols {
     names: Vec<Arc<str>>,
     ids: HashMap<Arc<str>, u32>,
+    /// The ids of the names that are small numbers, by value.
+    numbered: Vec<Option<u32>>,
+}
+
+/// The number of up to four digits that `text` starts with, and the rest. A leading zero makes another name.
+#[inline]
+pub(super) fn small_number(text: &[u8]) -> Option<(usize, &[u8])> {
+    let (mut number, mut digits) = (0, 0);
+    while digits < 4 && text.get(digits).is_some_and(u8::is_ascii_digit) {
+        number = number * 10 + usize::from(text[digits] - b'0');
+        digits += 1;
+    }
+    (digits == 1 || digits > 1 && text[0] != b'0').then(|| (number, &text[digits..]))
 }
 
 impl Symbols {
@@ -15,6 +28,10 @@ impl Symbols {
     pub fn intern(&mut self, name: &str) -> u32 {
         self.id(name).unwrap_or_else(|| {
             let (id, name) = (self.names.len() as u32, Arc::<str>::from(name));
+            if let Some((number, [])) = small_number(name.as_bytes()) {
+                self.numbered.resize(self.numbered.len().max(number + 1), None);
+                self.numbered[number] = Some(id);
+            }
             self.names.push(name.clone());
             self.ids.insert(name, id);
             id
@@ -25,6 +42,12 @@ impl Symbols {
     #[inline]
     pub fn id(&self, name: &str) -> Option<u32> {
         self.ids.get(name).copied()
+    }
+
+    /// As [`Self::id`] for a name that [`small_number`] has read, without hashing.
+    #[inline]
+    pub(super) fn id_of_number(&self, number: usize) -> Option<u32> {
+        *self.numbered.get(number)?
     }
 
     /// The name with this number. Panics if there is none.

@@ -85,3 +85,36 @@ fn audit_calls_get_the_names_that_strace_uses() {
     let cut = parse("type=SYSCALL msg=audit(1.5:2): arch=c000003e syscall=59 ppid=1\n");
     assert_eq!(cut.errors, ["f:1: the SYSCALL record has no numeric pid field"]);
 }
+
+#[test]
+fn collecting_runs_of_unm_lines_agrees_with_reading_them_one_by_one() {
+    use svids_datasets::{Input, Traces};
+
+    let lines =
+        ["7 4", "7 4 \r", "7 04", "7 0", "7 1234", "7 12345", "7 4 4", "7 ", "77 4", " 7\t4", "12345678 4", "", "#"];
+    let triples = (0..lines.len().pow(3)).flat_map(|n| [1, 13, 169].map(|place| lines[n / place % lines.len()]));
+    let text = triples.collect::<Vec<_>>().join("\n");
+    let open =
+        || Input::from_reader("f", text.as_bytes(), &Format::Unm.into()).unwrap().unwrap().into_traces().unwrap();
+
+    let (mut reader, mut expected, mut expected_errors) = (open(), Vec::new(), Vec::new());
+    while let Some(events) = reader.next_events().unwrap() {
+        for event in events {
+            match event {
+                Ok(event) => expected.push((event.pid, event.call.unwrap().to_owned())),
+                Err(error) => expected_errors.push(error.to_string()),
+            }
+        }
+    }
+    let (mut set, mut errors) = (Traces::default(), Vec::new());
+    let on_bad = |error: svids_datasets::Error| {
+        errors.push(error.to_string());
+        Ok(())
+    };
+    set.add(open(), on_bad).unwrap();
+    assert_eq!((set.traces.len(), errors), (3, expected_errors));
+    for trace in &set.traces {
+        let calls = expected.iter().filter(|(pid, _)| *pid == trace.pid).map(|(_, call)| call);
+        assert!(trace.calls.iter().map(|id| set.symbols.name(*id)).eq(calls));
+    }
+}
