@@ -1,3 +1,5 @@
+use std::hash::BuildHasher;
+
 use hashbrown::HashTable;
 use rayon::prelude::*;
 
@@ -61,4 +63,14 @@ impl Copies {
     pub fn is_empty(&self) -> bool {
         self.first_row.is_empty()
     }
+}
+
+/// The distinct traces in order of first appearance, and the position of each trace among them. Programs repeat
+/// themselves, so many traces are copies and need no second look.
+pub fn distinct_traces(traces: &[impl AsRef<[u32]>]) -> (Vec<&[u32]>, Vec<usize>) {
+    let traces: Vec<&[u32]> = traces.iter().map(AsRef::as_ref).collect();
+    let hasher = foldhash::fast::FixedState::default();
+    let hashes: Vec<u64> = traces.par_iter().with_min_len(256).map(|trace| hasher.hash_one(trace)).collect();
+    let copies = Copies::group(&hashes, |a, b| traces[a] == traces[b]);
+    (copies.first_row.iter().map(|first| traces[*first]).collect(), copies.group_of)
 }

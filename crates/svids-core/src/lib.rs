@@ -8,7 +8,7 @@ mod row;
 mod rows;
 
 pub use control::{Cancelled, Control, Progress};
-pub use copies::Copies;
+pub use copies::{Copies, distinct_traces};
 pub use error::DataError;
 pub use label::{Label, check_weights};
 pub use row::{Row, RowBuf};
