@@ -1,0 +1,172 @@
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use svids_core::Row;
+
+use crate::curve::Curve;
+use crate::panels::{Inner, Panels, Queries};
+use crate::postings::Postings;
+use crate::{Block, Isa, Kernel, LANES, Real};
+
+/// Queries taken through each panel together.
+pub(crate) const QUERIES: usize = 48;
+
+/// Roughly the processor cycles below which a job is not worth handing to a second thread.
+pub(crate) const THREAD_WORTHY: f64 = 60_000.0;
+
+/// How a [`Basis`] stores its vectors.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Layout {
+    /// Dense panels of this width. Every vector must fit it.
+    Panels(usize),
+    /// An inverted index, for wide and sparse vectors.
+    Postings,
+}
+
+impl Layout {
+    /// The faster layout for vectors of `width` columns with about `nonzeros` values each, however they are stored.
+    pub fn choose(width: usize, nonzeros: f64) -> Self {
+        if width <= 512 || nonzeros * 20.0 >= width as f64 { Self::Panels(width) } else { Self::Postings }
+    }
+
+    /// The layout for `vectors`, and roughly the processor cycles that one kernel value will take.
+    pub fn plan(vectors: &[Row<'_>]) -> (Self, f64) {
+        let width = vectors.iter().map(|row| row.width()).max().unwrap_or(0);
+        let sample = vectors.iter().step_by(vectors.len() / 64 + 1);
+        let count = sample.len().max(1) as f64;
+        let nonzeros = sample.map(|row| row.nonzeros().count()).sum::<usize>() as f64 / count;
+        let layout = Self::choose(width, nonzeros);
+        (layout, 1.5 + nonzeros / if layout == Self::Postings { 6.0 } else { 14.0 })
+    }
+}
+
+#[derive(Debug, Clone)]
+enum Store<T> {
+    Panels(Panels<T>),
+    Postings(Postings),
+}
+
+/// Vectors laid out for computing their kernel values with other rows, in precision `T`: the building block of the
+/// solvers. It trusts its input to be finite; [`Combination`](crate::Combination) is the checked interface.
+#[derive(Debug, Clone)]
+pub struct Basis<T> {
+    kernel: Kernel,
+    store: Store<T>,
+    len: usize,
+    cycles_per_value: f64,
+    pub(crate) isa: Isa,
+}
+
+/// Buffers that one thread reuses from batch to batch.
+#[derive(Default)]
+pub(crate) struct Scratch<T> {
+    batch: Queries<T>,
+    dots: Vec<f64>,
+    tile: Vec<Block<T>>,
+}
+
+impl<T: Real> Basis<T> {
+    /// A basis with no vectors yet.
+    pub fn new(kernel: Kernel, layout: Layout) -> Self {
+        Self::with_capacity(kernel, layout, 0, 4.0)
+    }
+
+    /// A basis of `vectors`, in the layout that suits them.
+    pub fn of(kernel: Kernel, vectors: &[Row<'_>]) -> Self {
+        let (layout, cycles_per_value) = Layout::plan(vectors);
+        let mut basis = Self::with_capacity(kernel, layout, vectors.len(), cycles_per_value);
+        vectors.iter().for_each(|row| basis.push(*row));
+        basis
+    }
+
+    fn with_capacity(kernel: Kernel, layout: Layout, capacity: usize, cycles_per_value: f64) -> Self {
+        let store = match layout {
+            Layout::Panels(width) => Store::Panels(Panels::new(width, capacity)),
+            Layout::Postings => Store::Postings(Postings::default()),
+        };
+        Self { kernel, store, len: 0, cycles_per_value, isa: Isa::detect() }
+    }
+
+    /// Appends a vector.
+    ///
+    /// # Panics
+    /// If it has a column past the width of [`Layout::Panels`].
+    pub fn push(&mut self, row: Row<'_>) {
+        match &mut self.store {
+            Store::Panels(panels) => panels.push(self.len, row),
+            Store::Postings(postings) => postings.push(row),
+        }
+        self.len += 1;
+    }
+
+    /// The blocks that hold one kernel value for each vector.
+    pub fn blocks(&self) -> usize {
+        self.len.div_ceil(LANES)
+    }
+
+    /// Roughly the processor cycles that one query takes.
+    pub fn cycles_per_query(&self) -> f64 {
+        self.cycles_per_value * (self.blocks() * LANES) as f64 + 200.0
+    }
+
+    /// Writes each query's kernel values, from block `first_block` on, into `out`, one query after another. Lanes past
+    /// the last vector get a meaningless value.
+    pub fn fill(&self, queries: &[Row<'_>], first_block: usize, out: &mut [Block<T>]) {
+        let stride = self.blocks().saturating_sub(first_block);
+        if stride == 0 {
+            return;
+        }
+        let fill = |(queries, out): (&[Row<'_>], &mut [Block<T>])| {
+            let mut scratch = Scratch::default();
+            for (queries, out) in queries.chunks(self.batch_size()).zip(out.chunks_mut(self.batch_size() * stride)) {
+                self.batch(queries, first_block, &mut scratch, &mut |block, tile| {
+                    for (values, out) in tile.chunks(tile.len() / queries.len()).zip(out.chunks_mut(stride)) {
+                        out[block - first_block..][..values.len()].copy_from_slice(values);
+                    }
+                });
+            }
+        };
+        let worthy = (THREAD_WORTHY / self.cycles_per_query()).ceil() as usize;
+        let share = queries.len().div_ceil(rayon::current_num_threads()).min(QUERIES).max(worthy);
+        if queries.len() <= share {
+            fill((queries, out));
+        } else {
+            queries.par_chunks(share).zip(out.par_chunks_mut(share * stride)).for_each(fill);
+        }
+    }
+
+    /// The most queries that [`Basis::batch`] takes.
+    pub(crate) fn batch_size(&self) -> usize {
+        if matches!(self.store, Store::Postings(_)) { 1 } else { QUERIES }
+    }
+
+    /// Hands `sink` tiles of kernel values, each with the number of its first block. A tile holds the same few blocks
+    /// for one query after another, and is small enough to stay in the L1 cache.
+    pub(crate) fn batch(
+        &self,
+        queries: &[Row<'_>],
+        first_block: usize,
+        scratch: &mut Scratch<T>,
+        sink: &mut dyn FnMut(usize, &mut [Block<T>]),
+    ) {
+        let Scratch { batch, dots, tile } = scratch;
+        let step = match &self.store {
+            Store::Panels(panels) => {
+                panels.prepare(self.kernel, queries, batch);
+                (16 / queries.len()).max(1)
+            }
+            Store::Postings(_) => self.blocks().max(1),
+        };
+        tile.resize(tile.len().max(step * queries.len()), Block::splat(0.0));
+        for block in (first_block..self.blocks()).step_by(step) {
+            let span = block..self.blocks().min(block + step);
+            let tile = &mut tile[..span.len() * queries.len()];
+            match &self.store {
+                Store::Panels(panels) => self.isa.run(Inner { panels, span, batch, tile }),
+                Store::Postings(postings) => postings.inner(self.kernel, queries[0], block, dots, tile),
+            }
+            self.isa.run(Curve { kernel: self.kernel, tile });
+            sink(block, tile);
+        }
+    }
+}

@@ -1,0 +1,125 @@
+use ndarray::Array2;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use svids_core::{DataError, Row, Rows};
+
+use crate::basis::{Basis, QUERIES};
+use crate::{Block, Error};
+
+/// A kernel function, with LIBSVM's parameters.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "lowercase", deny_unknown_fields)]
+pub enum Kernel {
+    /// `x·z`
+    Linear,
+    /// `(gamma x·z + coef0)^degree`
+    Polynomial {
+        /// The scale of the dot product.
+        gamma: f64,
+        /// The offset.
+        coef0: f64,
+        /// The power.
+        degree: u32,
+    },
+    /// `exp(-gamma |x - z|²)`
+    Rbf {
+        /// The inverse squared width.
+        gamma: f64,
+    },
+    /// `tanh(gamma x·z + coef0)`. It is not positive definite, so a solver finds a local optimum.
+    Sigmoid {
+        /// The scale of the dot product.
+        gamma: f64,
+        /// The offset.
+        coef0: f64,
+    },
+}
+
+impl Kernel {
+    /// Checks that the parameters are in range.
+    pub fn check(self) -> Result<(), Error> {
+        let check_gamma = |gamma: f64| Error::check_parameter("gamma", gamma, gamma >= 0.0, "finite and not negative");
+        match self {
+            Self::Linear => Ok(()),
+            Self::Rbf { gamma } => check_gamma(gamma),
+            Self::Polynomial { gamma, coef0, .. } | Self::Sigmoid { gamma, coef0 } => {
+                check_gamma(gamma)?;
+                Error::check_parameter("coef0", coef0, true, "finite")
+            }
+        }
+    }
+
+    /// `K(a, b)` in plain `f64`: the definition that the vectorised code is tested against.
+    pub fn value(self, a: Row<'_>, b: Row<'_>) -> f64 {
+        let (mut a, mut b) = (a.nonzeros().peekable(), b.nonzeros().peekable());
+        let mut sum = 0.0;
+        while let Some(column) = a.peek().iter().chain(&b.peek()).map(|(column, _)| *column).min() {
+            let x = a.next_if(|(c, _)| *c == column).map_or(0.0, |(_, x)| f64::from(x));
+            let z = b.next_if(|(c, _)| *c == column).map_or(0.0, |(_, z)| f64::from(z));
+            sum += if self.is_radial() { (x - z) * (x - z) } else { x * z };
+        }
+        self.of(sum)
+    }
+
+    /// `K(row, row)`.
+    pub fn diagonal(self, row: Row<'_>) -> f64 {
+        if self.is_radial() { 1.0 } else { self.of(row.squared_norm()) }
+    }
+
+    /// An upper bound on `|K(x, z)|` for all `x` and `z` no longer than `row`: the scale of its rounding errors.
+    pub fn magnitude(self, row: Row<'_>) -> f64 {
+        match self {
+            Self::Polynomial { gamma, coef0, degree } => {
+                Self::Polynomial { gamma, coef0: coef0.abs(), degree }.diagonal(row)
+            }
+            Self::Linear => row.squared_norm(),
+            Self::Rbf { .. } | Self::Sigmoid { .. } => 1.0,
+        }
+    }
+
+    /// Every `K(a_i, b_j)`, computed in `f64`.
+    pub fn matrix<'a, 'b>(self, a: impl Into<Rows<'a>>, b: impl Into<Rows<'b>>) -> Result<Array2<f64>, Error> {
+        self.matrix_of(&a.into(), &b.into())
+    }
+
+    fn matrix_of(self, a: &Rows<'_>, b: &Rows<'_>) -> Result<Array2<f64>, Error> {
+        self.check()?;
+        b.check_finite()?;
+        check_queries(a, b)?;
+        let basis = Basis::<f64>::of(self, &b.iter().collect::<Vec<_>>());
+        let queries: Vec<Row<'_>> = a.iter().collect();
+        let mut values = vec![0.0; a.len() * b.len()];
+        values.par_chunks_mut(QUERIES * b.len().max(1)).zip(queries.par_chunks(QUERIES)).for_each(|(out, queries)| {
+            let mut padded = vec![Block::splat(0.0); queries.len() * basis.blocks()];
+            basis.fill(queries, 0, &mut padded);
+            for (out, padded) in out.chunks_mut(b.len()).zip(padded.chunks(basis.blocks())) {
+                out.copy_from_slice(&Block::flat(padded)[..b.len()]);
+            }
+        });
+        let values = Error::unless_overflowed(values)?;
+        Ok(Array2::from_shape_vec((a.len(), b.len()), values).expect("one value for each pair"))
+    }
+
+    /// Whether the kernel is a function of the distance, not of the dot product.
+    pub(crate) fn is_radial(self) -> bool {
+        matches!(self, Self::Rbf { .. })
+    }
+
+    /// The kernel at a squared distance or a dot product, whichever it takes.
+    fn of(self, inner: f64) -> f64 {
+        match self {
+            Self::Linear => inner,
+            Self::Polynomial { gamma, coef0, degree } => (gamma * inner + coef0).powi(degree.min(1 << 30) as i32),
+            Self::Rbf { gamma } => (-gamma * inner).exp(),
+            Self::Sigmoid { gamma, coef0 } => (gamma * inner + coef0).tanh(),
+        }
+    }
+}
+
+/// Checks that `queries` are finite and, where both sides are dense, as wide as `vectors`.
+pub(crate) fn check_queries(queries: &Rows<'_>, vectors: &Rows<'_>) -> Result<(), DataError> {
+    if !queries.is_sparse() && !vectors.is_sparse() {
+        DataError::check_length("columns", vectors.width(), queries.width())?;
+    }
+    queries.check_finite()
+}

@@ -1,0 +1,21 @@
+#![doc = include_str!("../README.md")]
+
+mod basis;
+mod combination;
+mod curve;
+mod error;
+mod kernel;
+mod panels;
+mod postings;
+mod product;
+mod simd;
+pub mod sweep;
+#[cfg(test)]
+mod width_tests;
+
+pub use basis::{Basis, Layout};
+pub use combination::{Combination, summed_distances};
+pub use error::Error;
+pub use kernel::Kernel;
+pub use product::{Precision, Product};
+pub use simd::{Block, Isa, LANES, Real};

@@ -1,0 +1,267 @@
+use fearless_simd::prelude::*;
+use rayon::prelude::*;
+use svids_core::Row;
+
+use crate::basis::{Scratch, THREAD_WORTHY};
+use crate::simd::Job;
+use crate::{Basis, Block, Kernel, LANES, Real};
+
+/// Partial sums kept for each result, whatever the vector width, so that the order of addition is fixed.
+const PARTS: usize = 16;
+
+/// The most queries that a thread takes at a time; it sorts them by where their zeros lie.
+const LARGEST_SHARE: usize = 4096;
+
+/// The most weights that the linear kernel's sums are collapsed to.
+const LINEAR_LIMIT: usize = 1 << 24;
+
+/// The precision of kernel values. Their weighted sums are always kept in `f64`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Precision {
+    /// `f32`: more than twice as fast.
+    Single,
+    /// `f64`.
+    Double,
+}
+
+impl Precision {
+    /// Single where `f32` can hold the parameters and the values of `kernel`, which reach `magnitude`, and where
+    /// its rounding, times coefficients of length `norm`, stays below `tolerance`.
+    pub fn needed(kernel: Kernel, magnitude: f64, norm: f64, tolerance: f64) -> Self {
+        let gamma = match kernel {
+            Kernel::Linear => 1.0,
+            Kernel::Rbf { gamma } | Kernel::Polynomial { gamma, .. } | Kernel::Sigmoid { gamma, .. } => gamma,
+        };
+        let in_range = [gamma, magnitude, norm].iter().all(|value| (1e-15..1e15).contains(value));
+        if in_range && <f32 as Real>::EPSILON * magnitude * norm <= tolerance { Self::Single } else { Self::Double }
+    }
+
+    /// The precision for scoring rows not yet seen against `coefficients`: single where that errs by less than about
+    /// 0.001, and only for the RBF kernel, whose values are bounded whatever the row.
+    pub fn for_scoring(kernel: Kernel, coefficients: &[f64]) -> Self {
+        let norm = coefficients.iter().map(|c| c * c).sum::<f64>().sqrt();
+        if kernel.is_radial() { Self::needed(kernel, 1.0, norm, 1e-3) } else { Self::Double }
+    }
+}
+
+/// Sums `Σ_j c_j K(x, z_j)` over fixed vectors `z`, for one or several sets of coefficients, without ever storing the
+/// kernel matrix. It trusts its input to be finite; [`Combination`](crate::Combination) is the checked interface.
+#[derive(Debug, Clone)]
+pub struct Product {
+    outputs: usize,
+    engine: Engine,
+}
+
+#[derive(Debug, Clone)]
+enum Engine {
+    /// The linear kernel's `Σ_j c_j z_j`, one output after another.
+    Weights(Vec<f64>),
+    Single(Weighted<f32>),
+    Double(Weighted<f64>),
+}
+
+impl Product {
+    /// `coefficients` holds `outputs` values for each of `vectors`, one vector after another.
+    pub fn new(
+        kernel: Kernel,
+        precision: Precision,
+        vectors: &[Row<'_>],
+        coefficients: &[f64],
+        outputs: usize,
+    ) -> Self {
+        let outputs = outputs.max(1);
+        let width = vectors.iter().map(|row| row.width()).max().unwrap_or(0);
+        let engine = if kernel == Kernel::Linear && width * outputs <= LINEAR_LIMIT {
+            let mut weights = vec![0.0; width * outputs];
+            for (row, coefficients) in vectors.iter().zip(coefficients.chunks(outputs)) {
+                for (column, value) in row.nonzeros() {
+                    for (output, coefficient) in coefficients.iter().enumerate() {
+                        weights[output * width + column] += coefficient * f64::from(value);
+                    }
+                }
+            }
+            Engine::Weights(weights)
+        } else if precision == Precision::Single {
+            Engine::Single(Weighted::new(kernel, vectors, coefficients, outputs))
+        } else {
+            Engine::Double(Weighted::new(kernel, vectors, coefficients, outputs))
+        };
+        Self { outputs, engine }
+    }
+
+    /// The sums for `count` rows, which `row` supplies by number: all outputs of one row, then of the next.
+    pub fn apply<'a>(&self, count: usize, row: &(dyn Fn(usize) -> Row<'a> + Sync)) -> Vec<f64> {
+        match &self.engine {
+            Engine::Single(weighted) => weighted.apply(count, row, None),
+            Engine::Double(weighted) => weighted.apply(count, row, None),
+            Engine::Weights(weights) => {
+                let width = weights.len() / self.outputs;
+                in_shares(count, self.outputs, 50.0 * self.outputs as f64, row, &|rows, out| {
+                    for (row, out) in rows.iter().zip(out.chunks_mut(self.outputs)) {
+                        for (out, weights) in out.iter_mut().zip(weights.chunks(width.max(1))) {
+                            *out = dot(*row, weights);
+                        }
+                    }
+                })
+            }
+        }
+    }
+}
+
+fn dot(row: Row<'_>, weights: &[f64]) -> f64 {
+    // Four sums by column number break the chain of additions, and agree between dense and sparse storage.
+    let mut sums = [0.0; 4];
+    match row {
+        Row::Dense(values) => {
+            for (values, weights) in values.chunks(4).zip(weights.chunks(4)) {
+                sums.iter_mut().zip(values).zip(weights).for_each(|((sum, v), w)| *sum += f64::from(*v) * w);
+            }
+        }
+        Row::Sparse { .. } => row.nonzeros().for_each(|(column, value)| {
+            sums[column % 4] += f64::from(value) * weights.get(column).unwrap_or(&0.0);
+        }),
+    }
+    sums.iter().sum()
+}
+
+/// Runs `work` on shares of the rows and of the results, in parallel where that pays.
+fn in_shares<'a>(
+    count: usize,
+    outputs: usize,
+    cycles_per_row: f64,
+    row: &(dyn Fn(usize) -> Row<'a> + Sync),
+    work: &(dyn Fn(&[Row<'a>], &mut [f64]) + Sync),
+) -> Vec<f64> {
+    let mut results = vec![0.0; count * outputs];
+    let worthy = (THREAD_WORTHY / cycles_per_row).ceil() as usize;
+    let share = if count <= worthy { count } else { count.div_ceil(4 * rayon::current_num_threads()).max(worthy) };
+    let share = share.next_multiple_of(16).clamp(16, LARGEST_SHARE);
+    let run = |(number, out): (usize, &mut [f64])| {
+        work(&(number * share..).take(out.len() / outputs).map(row).collect::<Vec<_>>(), out);
+    };
+    if count <= share {
+        run((0, &mut results));
+    } else {
+        results.par_chunks_mut(share * outputs).with_max_len(1).enumerate().for_each(run);
+    }
+    results
+}
+
+/// A basis with a block of coefficients for each of its blocks and each output.
+#[derive(Debug, Clone)]
+pub(crate) struct Weighted<T> {
+    pub basis: Basis<T>,
+    coefficients: Vec<Block<T>>,
+    outputs: usize,
+}
+
+/// Changes a row's kernel values, which start at the given block, before they are summed.
+pub(crate) type Reshape<'a, T> = &'a (dyn Fn(Row<'_>, usize, &mut [Block<T>]) + Sync);
+
+impl<T: Real> Weighted<T> {
+    pub fn new(kernel: Kernel, vectors: &[Row<'_>], coefficients: &[f64], outputs: usize) -> Self {
+        let basis = Basis::of(kernel, vectors);
+        let mut blocks = vec![Block::splat(0.0); basis.blocks() * outputs];
+        for (vector, coefficients) in coefficients.chunks(outputs).take(vectors.len()).enumerate() {
+            for (block, coefficient) in blocks[vector / LANES * outputs..].iter_mut().zip(coefficients) {
+                block.0[vector % LANES] = T::of(*coefficient);
+            }
+        }
+        Self { basis, coefficients: blocks, outputs }
+    }
+
+    pub fn apply<'a>(
+        &self,
+        count: usize,
+        row: &(dyn Fn(usize) -> Row<'a> + Sync),
+        reshape: Option<Reshape<'_, T>>,
+    ) -> Vec<f64> {
+        let outputs = self.outputs;
+        in_shares(count, outputs, self.basis.cycles_per_query(), row, &|rows, results| {
+            // Neighbours with the same zeros share work, and their equal loop lengths are predicted.
+            let mut order: Vec<u64> = (0..rows.len() as u64).collect();
+            if self.basis.blocks() > 2 && rows.len() > 1 {
+                order.iter_mut().zip(rows).for_each(|(key, row)| *key |= zeros_key(*row) << 32);
+                order.sort_unstable();
+            }
+            let (mut scratch, mut queries, mut sums) = (Scratch::default(), Vec::new(), Vec::new());
+            for batch in order.chunks(self.basis.batch_size()) {
+                let positions = batch.iter().map(|key| *key as u32 as usize);
+                queries.clear();
+                queries.extend(positions.clone().map(|position| rows[position]));
+                sums.clear();
+                sums.resize(batch.len() * outputs, Parts([0.0; PARTS]));
+                self.basis.batch(&queries, 0, &mut scratch, &mut |block, tile| {
+                    let blocks = tile.len() / queries.len();
+                    if let Some(reshape) = reshape {
+                        queries.iter().zip(tile.chunks_mut(blocks)).for_each(|(row, tile)| reshape(*row, block, tile));
+                    }
+                    let coefficients = &self.coefficients[block * outputs..][..blocks * outputs];
+                    self.basis.isa.run(Weigh { tile, coefficients, outputs, sums: &mut sums });
+                });
+                for (position, sums) in positions.zip(sums.chunks(outputs)) {
+                    for (result, parts) in results[position * outputs..].iter_mut().zip(sums) {
+                        *result = parts.0.iter().sum();
+                    }
+                }
+            }
+        })
+    }
+}
+
+/// 32 bits that are equal for rows with the same zeros, and that sort rows by their number of values.
+fn zeros_key(row: Row<'_>) -> u64 {
+    let mix = |column: u32| (column ^ 0x5bd1).wrapping_mul(column.wrapping_mul(0x9e37_79b1) | 1) >> 12 | 1 << 24;
+    let key = match row {
+        Row::Dense(values) => {
+            let masked = |(value, column): (&f32, u32)| mix(column) & u32::from(*value != 0.0).wrapping_neg();
+            values.iter().zip(0..).map(masked).fold(0, u32::wrapping_add)
+        }
+        Row::Sparse { columns, .. } => columns.iter().map(|column| mix(*column)).fold(0, u32::wrapping_add),
+    };
+    u64::from(key)
+}
+
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Parts([f64; PARTS]);
+
+/// Adds a tile of kernel values, times their coefficients, to each query's sums.
+struct Weigh<'a, T> {
+    tile: &'a [Block<T>],
+    coefficients: &'a [Block<T>],
+    outputs: usize,
+    sums: &'a mut [Parts],
+}
+
+impl<T: Real> Job<T> for Weigh<'_, T> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd, V: SimdFloat<S, Element = T>>(self, simd: S) {
+        let Self { tile, coefficients, outputs, sums } = self;
+        let blocks = coefficients.len() / outputs;
+        let queries = tile.len() / blocks;
+        for block in 0..blocks {
+            for output in 0..outputs {
+                let weights = coefficients[block * outputs + output];
+                for query in 0..queries {
+                    let values = &tile[query * blocks + block];
+                    let mut parts = [T::default(); PARTS];
+                    for (k, parts) in parts.chunks_exact_mut(V::LEN).enumerate() {
+                        let mut part = V::splat(simd, T::default());
+                        for round in 0..LANES / PARTS {
+                            let lane = round * PARTS + k * V::LEN;
+                            part =
+                                values.load::<S, V>(simd, lane).mul_add_precise(weights.load::<S, V>(simd, lane), part);
+                        }
+                        part.store_slice(parts);
+                    }
+                    for (sum, part) in sums[query * outputs + output].0.iter_mut().zip(parts) {
+                        *sum += part.into();
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! Bit-identity across vector widths.
