@@ -1,0 +1,198 @@
+//! Epochs over rows that can be visited again.
+
+use rand::seq::SliceRandom;
+use serde::{Deserialize, Serialize};
+use svids_core::{Control, DataError, Label, Progress, Rng, Row, Rows, seeded};
+use svids_kernels::Block;
+
+use super::cache::KernelRow;
+use super::{Lasvm, Selection};
+use crate::{Error, Report, Stop};
+
+/// Rows whose kernel values are computed together, on several threads, ahead of their turn.
+const AHEAD: usize = 96;
+
+/// Rows between two reports of progress.
+const ROWS_BETWEEN_CHECKS: usize = 32 * AHEAD;
+
+/// Epochs after which members are no longer dropped, so that a run to convergence cannot cycle.
+const DROPPING_EPOCHS: usize = 2;
+
+/// The most epochs of a run to convergence.
+const MOST_EPOCHS: usize = 200;
+
+/// How often the rows are visited.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Epochs {
+    /// This many times.
+    Fixed(usize),
+    /// Until an epoch admits no row, finishing after each: this reaches the batch optimum.
+    UntilConverged,
+}
+
+/// How [`Lasvm::train`] goes through the rows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Schedule {
+    /// The order of the rows. Default random.
+    pub selection: Selection,
+    /// Default one.
+    pub epochs: Epochs,
+    /// Stops after learning from this many rows.
+    pub label_budget: Option<usize>,
+    /// Whether to end with [`Lasvm::finish`]. Default true.
+    pub finish: bool,
+    /// Seeds the order.
+    pub seed: u64,
+    /// The id of the first row; the others follow. Rows that the learner has not seen need ids that it has not seen.
+    pub first_id: u64,
+}
+
+impl Default for Schedule {
+    fn default() -> Self {
+        Self {
+            selection: Selection::Random,
+            epochs: Epochs::Fixed(1),
+            label_budget: None,
+            finish: true,
+            seed: 0,
+            first_id: 0,
+        }
+    }
+}
+
+/// The rows of a training run, and how far it has come.
+struct Course<'a> {
+    rows: &'a Rows<'a>,
+    labels: &'a [Label],
+    control: &'a Control,
+    rng: Rng,
+    first_id: u64,
+    done: usize,
+    total: Option<usize>,
+    dropping: bool,
+    admitted: bool,
+}
+
+impl Lasvm {
+    /// Learns from `rows`, whose ids count up from [`Schedule::first_id`].
+    ///
+    /// The report says converged only where the model is the batch optimum of all the rows, which only
+    /// [`Epochs::UntilConverged`] makes sure of. Its objective and gap are those of the working set.
+    pub fn train<'r>(
+        &mut self,
+        rows: impl Into<Rows<'r>>,
+        labels: &[Label],
+        schedule: &Schedule,
+        control: &Control,
+    ) -> Result<Report, Error> {
+        self.train_on(&rows.into(), labels, schedule, control)
+    }
+
+    fn train_on(
+        &mut self,
+        rows: &Rows<'_>,
+        labels: &[Label],
+        plan: &Schedule,
+        control: &Control,
+    ) -> Result<Report, Error> {
+        DataError::check_length("labels", rows.len(), labels.len())?;
+        rows.check_finite()?;
+        rows.iter().try_for_each(|row| self.check_fit(row))?;
+        let (epochs, converging) = match plan.epochs {
+            Epochs::Fixed(epochs) => (epochs, false),
+            Epochs::UntilConverged => (MOST_EPOCHS, true),
+        };
+        let budget = plan.label_budget.unwrap_or(usize::MAX);
+        let total = (!converging).then(|| budget.min(epochs.saturating_mul(rows.len())));
+        let mut course = Course {
+            rows,
+            labels,
+            control,
+            rng: seeded(plan.seed),
+            first_id: plan.first_id,
+            done: 0,
+            total,
+            dropping: true,
+            admitted: false,
+        };
+        for epoch in 0..epochs {
+            let (count, steps) = (rows.len().min(budget - course.done), self.steps);
+            (course.admitted, course.dropping) = (false, !converging || epoch < DROPPING_EPOCHS);
+            match plan.selection {
+                // Once few rows are admitted, the order no longer pays for its cost.
+                selection if selection != Selection::Random && course.dropping => {
+                    self.select_rows(&mut course, selection, count)?
+                }
+                _ => self.shuffle_rows(&mut course, count)?,
+            }
+            if count < rows.len() {
+                break;
+            }
+            if converging {
+                if !course.admitted && self.steps == steps && !self.counts.contains(&0) {
+                    self.drop_idle();
+                    return Ok(self.report(Stop::Converged));
+                }
+                self.optimise(control)?;
+            }
+        }
+        if plan.finish {
+            self.finish(control)?;
+        }
+        Ok(self.report(Stop::StepLimit))
+    }
+
+    fn report(&self, stop: Stop) -> Report {
+        let term = |(slot, member): (usize, &super::Member)| {
+            self.alpha(slot) * (member.label.sign() + self.gradient.get(slot))
+        };
+        Report { objective: -0.5 * self.live().map(term).sum::<f64>(), gap: self.gap(), stop, steps: self.steps }
+    }
+
+    fn shuffle_rows(&mut self, course: &mut Course<'_>, count: usize) -> Result<(), Error> {
+        let mut order: Vec<usize> = (0..course.rows.len()).collect();
+        order.shuffle(&mut course.rng);
+        let mut values = Vec::new();
+        for batch in order[..count].chunks(AHEAD) {
+            let rows: Vec<Row<'_>> = batch.iter().map(|at| course.rows.row(*at)).collect();
+            let (slots, blocks) = (self.members.len(), self.basis.blocks());
+            values.resize(rows.len() * blocks, Block::splat(0.0));
+            self.basis.fill(&rows, 0, &mut values);
+            let mut valid = true;
+            for (number, at) in batch.iter().enumerate() {
+                let before = self.members.len();
+                self.visit(course, *at, valid.then(|| KernelRow::new(&values[number * blocks..][..blocks], slots)))?;
+                // A compaction moves the slots.
+                valid &= self.members.len() >= before;
+            }
+        }
+        Ok(())
+    }
+
+    fn select_rows(&mut self, course: &mut Course<'_>, selection: Selection, count: usize) -> Result<(), Error> {
+        let mut pool: Vec<_> = course.rows.iter().zip(course.labels).enumerate().collect();
+        for _ in 0..count {
+            let ((at, _), _) = selection.take(self, &mut pool, &mut course.rng, &|(_, (row, label))| (*row, **label));
+            self.visit(course, at, None)?;
+        }
+        Ok(())
+    }
+
+    fn visit(&mut self, course: &mut Course<'_>, at: usize, known: Option<KernelRow>) -> Result<(), Error> {
+        course.control.check()?;
+        if course.done.is_multiple_of(ROWS_BETWEEN_CHECKS) {
+            let (done, total) = (course.done as u64, course.total.map(|total| total as u64));
+            course.control.report(Progress { stage: "lasvm", done, total, gap: Some(self.gap()) });
+        }
+        course.done += 1;
+        course.admitted |=
+            self.admit_and_step(course.first_id.wrapping_add(at as u64), course.rows.row(at), course.labels[at], known);
+        self.step_on_worst_pair();
+        if course.dropping {
+            self.drop_idle();
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,75 @@
+use memmap2::MmapMut;
+use svids_kernels::{Block, Real};
+
+use super::matrix::Square;
+use crate::Error;
+
+/// Memory for kernel rows, which the leaves of one solve use in turn.
+///
+/// It is mapped, not allocated, so that pages cost nothing until a row is written to them.
+#[derive(Default)]
+pub(super) struct Arena(Option<MmapMut>);
+
+impl Arena {
+    fn reserve(&mut self, bytes: usize) -> Result<&mut [u8], Error> {
+        let memory = match self.0.take().filter(|memory| memory.len() >= bytes) {
+            Some(memory) => memory,
+            None => {
+                let memory = MmapMut::map_anon(bytes).map_err(|_| Error::Memory(bytes))?;
+                // Faulting small pages in takes longer than computing the values. It is only advice, and may fail.
+                #[cfg(target_os = "linux")]
+                let _ = memory.advise(memmap2::Advice::HugePage);
+                memory
+            }
+        };
+        Ok(&mut self.0.insert(memory)[..bytes])
+    }
+}
+
+/// The rows of a square matrix that have been computed so far. None is evicted: a leaf ends when its cache is full.
+pub(super) struct Cache<'a, T> {
+    square: Square<'a, T>,
+    memory: &'a mut [Block<T>],
+    /// The blocks of one row.
+    stride: usize,
+    /// Where each row starts in `memory`.
+    starts: Vec<Option<usize>>,
+    used: usize,
+}
+
+impl<'a, T: Real> Cache<'a, T> {
+    pub fn new(square: Square<'a, T>, size: usize, arena: &'a mut Arena, budget: usize) -> Result<Self, Error> {
+        let stride = size.div_ceil(svids_kernels::LANES);
+        let row_bytes = stride * size_of::<Block<T>>();
+        let bytes = (budget / row_bytes).max(2).min(size) * row_bytes;
+        // Whole huge pages, with room to spare, so that the next leaf can usually use the same ones.
+        let rounded =
+            if bytes > 1 << 19 { (4 * bytes).next_multiple_of(2 << 20).min(budget).max(bytes) } else { bytes };
+        let fitting = if arena.0.as_ref().is_some_and(|memory| memory.len() >= bytes) { bytes } else { rounded };
+        let memory = bytemuck::cast_slice_mut(&mut arena.reserve(fitting)?[..bytes]);
+        Ok(Self { square, memory, stride, starts: vec![None; size], used: 0 })
+    }
+
+    pub fn has(&self, row: usize) -> bool {
+        self.starts[row].is_some()
+    }
+
+    /// The rows that can still be computed.
+    pub fn room(&self) -> usize {
+        (self.memory.len() - self.used) / self.stride
+    }
+
+    /// Computes `rows`, which must be new and must fit.
+    pub fn compute(&mut self, rows: &[usize]) {
+        self.square.fill(rows, &mut self.memory[self.used..][..rows.len() * self.stride]);
+        for row in rows {
+            self.starts[*row] = Some(self.used);
+            self.used += self.stride;
+        }
+    }
+
+    /// A row that has been computed.
+    pub fn row(&self, row: usize) -> &[Block<T>] {
+        self.starts[row].map_or(&[], |start| &self.memory[start..start + self.stride])
+    }
+}

@@ -1,0 +1,133 @@
+use std::borrow::Cow;
+
+use ndarray::ArrayView2;
+use rayon::prelude::*;
+use svids_core::{Control, DataError, Row, Rows};
+use svids_kernels::{Basis, Block, Kernel, LANES, Layout, Precision, Product, Real};
+
+use super::Variable;
+use crate::Error;
+
+/// Kernel values computed between two looks at the cancellation flag.
+const VALUES_BETWEEN_CHECKS: usize = 1 << 28;
+
+/// A square matrix of finite kernel values.
+pub(crate) struct Gram<'a> {
+    values: Cow<'a, [f64]>,
+    size: usize,
+}
+
+impl<'a> Gram<'a> {
+    pub fn new(array: ArrayView2<'a, f64>) -> Result<Self, DataError> {
+        let size = array.nrows();
+        DataError::check_length("columns in the Gram matrix", size, array.ncols())?;
+        let values: Cow<'_, [f64]> = array.to_slice().map_or_else(|| array.iter().copied().collect(), Cow::Borrowed);
+        match values.iter().position(|value| !value.is_finite()) {
+            Some(at) => Err(DataError::NotFinite { row: at / size, column: at % size }),
+            None => Ok(Self { values, size }),
+        }
+    }
+
+    fn row(&self, row: usize) -> &[f64] {
+        &self.values[row * self.size..][..self.size]
+    }
+}
+
+/// Where kernel values come from.
+#[derive(Clone, Copy)]
+pub(crate) enum Matrix<'a> {
+    Kernel(Kernel, &'a Rows<'a>),
+    Gram(&'a Gram<'a>),
+}
+
+impl<'a> Matrix<'a> {
+    pub fn diagonal(self, row: usize) -> f64 {
+        match self {
+            Self::Kernel(kernel, rows) => kernel.diagonal(rows.row(row)),
+            Self::Gram(gram) => gram.row(row)[row],
+        }
+    }
+
+    /// The size that the values among `variables` can reach.
+    pub fn magnitude(self, variables: &[Variable]) -> f64 {
+        let of = |v: &Variable| match self {
+            Self::Kernel(kernel, rows) => kernel.magnitude(rows.row(v.row)),
+            Self::Gram(gram) => gram.row(v.row)[v.row].abs(),
+        };
+        variables.iter().map(of).fold(0.0, f64::max)
+    }
+
+    /// Roughly the processor cycles that one value takes.
+    pub fn cycles_per_value(self, variables: &[Variable]) -> f64 {
+        let Self::Kernel(_, rows) = self else { return 2.0 };
+        let sample: Vec<_> = variables.iter().step_by(variables.len() / 64 + 1).map(|v| rows.row(v.row)).collect();
+        Layout::plan(&sample).1
+    }
+
+    /// `Σ_j c_j K(i, j)` for each row `i` of `targets`, over `sources` of rows `j` and coefficients `c_j`.
+    pub fn product(
+        self,
+        precision: Precision,
+        targets: &[usize],
+        sources: &[(usize, f64)],
+        control: &Control,
+    ) -> Result<Vec<f64>, Error> {
+        if sources.is_empty() || targets.is_empty() {
+            return Ok(vec![0.0; targets.len()]);
+        }
+        match self {
+            Self::Gram(gram) => {
+                let sum =
+                    |target: &usize| sources.iter().map(|(source, c)| c * gram.row(*target)[*source]).sum::<f64>();
+                Ok(targets.par_iter().with_min_len(1 + (1 << 15) / sources.len()).map(sum).collect())
+            }
+            Self::Kernel(kernel, rows) => {
+                let (vectors, coefficients): (Vec<_>, Vec<_>) = sources.iter().map(|(j, c)| (rows.row(*j), *c)).unzip();
+                let product = Product::new(kernel, precision, &vectors, &coefficients, 1);
+                let mut sums = Vec::with_capacity(targets.len());
+                for part in targets.chunks((VALUES_BETWEEN_CHECKS / sources.len()).max(1024)) {
+                    control.check()?;
+                    sums.extend(product.apply(part.len(), &|at| rows.row(part[at])));
+                }
+                Ok(sums)
+            }
+        }
+    }
+
+    /// The square part of the matrix that `variables` span.
+    pub fn square<T: Real>(self, variables: &[Variable]) -> Square<'a, T> {
+        let indices = variables.iter().map(|v| v.row);
+        match self {
+            Self::Gram(gram) => Square::Gram(gram, indices.collect()),
+            Self::Kernel(kernel, rows) => {
+                let members: Vec<_> = indices.map(|row| rows.row(row)).collect();
+                Square::Kernel(Basis::of(kernel, &members), members)
+            }
+        }
+    }
+}
+
+/// A square part of the matrix, whose rows are computed on request.
+pub(crate) enum Square<'a, T> {
+    Kernel(Basis<T>, Vec<Row<'a>>),
+    Gram(&'a Gram<'a>, Vec<usize>),
+}
+
+impl<T: Real> Square<'_, T> {
+    /// Writes the rows `wanted` into `out`, one after another.
+    pub fn fill(&self, wanted: &[usize], out: &mut [Block<T>]) {
+        match self {
+            Self::Kernel(basis, members) => {
+                basis.fill(&wanted.iter().map(|at| members[*at]).collect::<Vec<_>>(), 0, out)
+            }
+            Self::Gram(gram, members) => {
+                for (at, out) in wanted.iter().zip(out.chunks_mut(members.len().div_ceil(LANES))) {
+                    let (row, (values, padding)) =
+                        (gram.row(members[*at]), Block::flat_mut(out).split_at_mut(members.len()));
+                    values.iter_mut().zip(members).for_each(|(value, column)| *value = T::of(row[*column]));
+                    padding.fill(T::default());
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! Nested working sets: a large set is solved through smaller ones, so that all rows are visited only a few times.
+
+use svids_core::{Control, Progress};
+use svids_kernels::{LANES, Precision};
+
+use super::cache::Arena;
+use super::select::select;
+use super::{Matrix, Standing, Variable, leaf};
+use crate::{Error, KernelError, Settings, Stop};
+
+/// The state that the levels of one solve share.
+pub(super) struct Run<'a> {
+    pub matrix: Matrix<'a>,
+    pub precision: Precision,
+    /// The size that kernel values reach.
+    pub magnitude: f64,
+    pub cycles_per_value: f64,
+    pub memory_bytes: usize,
+    pub arena: Arena,
+    pub steps: u64,
+    pub max_steps: u64,
+    /// Set to end the solve early. Each level still updates its gradients on the way out.
+    pub halted: Option<Stop>,
+    control: &'a Control,
+    /// The whole problem's gap when it was last known.
+    gap: f64,
+    /// The most variables that a leaf may have, lowered whenever one fills its cache.
+    largest_leaf: usize,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(matrix: Matrix<'a>, variables: &[Variable], settings: &'a Settings) -> Result<Self, Error> {
+        let magnitude = matrix.magnitude(variables);
+        let largest_bound = variables.iter().map(|v| v.upper - v.lower).fold(0.0, f64::max);
+        if !(magnitude * magnitude * largest_bound).is_finite() {
+            return Err(KernelError::Overflow.into());
+        }
+        // A merged row's bound is large, but its coefficient seldom is.
+        let typical_bound = variables.iter().map(|v| v.upper - v.lower).sum::<f64>() / variables.len() as f64;
+        let precision = match matrix {
+            Matrix::Kernel(kernel, _) => Precision::needed(kernel, magnitude, typical_bound, settings.tolerance),
+            Matrix::Gram(_) => Precision::Double,
+        };
+        Ok(Self {
+            matrix,
+            precision,
+            magnitude,
+            cycles_per_value: matrix.cycles_per_value(variables),
+            memory_bytes: settings.memory_bytes.max(256 << 10),
+            arena: Arena::default(),
+            steps: 0,
+            max_steps: settings.max_steps.unwrap_or(50_000_000 + 100 * variables.len() as u64),
+            halted: None,
+            control: &settings.control,
+            gap: f64::INFINITY,
+            largest_leaf: usize::MAX,
+        })
+    }
+
+    /// Reports progress, and fails if the job has been cancelled.
+    pub fn check_in(&self) -> Result<(), Error> {
+        self.control.report(Progress { stage: "solve", done: self.steps, total: None, gap: Some(self.gap) });
+        Ok(self.control.check()?)
+    }
+
+    /// Computes from scratch the gradients of the variables that are `wanted`, and returns the largest change.
+    pub fn recompute(
+        &self,
+        variables: &mut [Variable],
+        precision: Precision,
+        wanted: impl Fn(&Variable) -> bool,
+    ) -> Result<f64, Error> {
+        let sources: Vec<_> = variables.iter().filter(|v| v.alpha != 0.0).map(|v| (v.row, v.alpha)).collect();
+        let targets: Vec<_> = variables.iter().filter(|v| wanted(v)).map(|v| v.row).collect();
+        let sums = self.matrix.product(precision, &targets, &sources, self.control)?;
+        let mut largest = 0.0_f64;
+        for (v, sum) in variables.iter_mut().filter(|v| wanted(v)).zip(sums) {
+            largest = largest.max((v.linear - sum - v.gradient).abs());
+            v.gradient = v.linear - sum;
+        }
+        Ok(largest)
+    }
+
+    /// Solves `set`, with all other variables held, until its gap is within `tolerance`.
+    pub fn descend(&mut self, set: &mut [Variable], tolerance: f64, depth: usize) -> Result<(), Error> {
+        loop {
+            let standing = Standing::of(set);
+            let gap = standing.gap();
+            if depth == 0 {
+                self.gap = gap.max(0.0);
+            }
+            self.check_in()?;
+            if gap <= tolerance || self.halted.is_some() {
+                return Ok(());
+            }
+            let Some(size) = self.child_size(set.len(), standing.free()) else {
+                let finished = match self.precision {
+                    Precision::Single => leaf::solve::<f32>(self, set, tolerance)?,
+                    Precision::Double => leaf::solve::<f64>(self, set, tolerance)?,
+                };
+                if !finished {
+                    self.largest_leaf = set.len() * 3 / 4;
+                }
+                continue;
+            };
+            let picks = select(set, &standing, size);
+            let mut child: Vec<Variable> = picks.iter().map(|at| set[*at]).collect();
+            let (steps, shrink) = (self.steps, if depth == 0 { 50.0 } else { 10.0 });
+            self.descend(&mut child, (gap / shrink).max(0.9 * tolerance), depth + 1)?;
+            if self.steps == steps {
+                self.halted.get_or_insert(Stop::Precision);
+            }
+            self.absorb(set, &picks, &child)?;
+        }
+    }
+
+    /// The size of the working set for `len` variables, or `None` if they should be solved as a leaf.
+    fn child_size(&self, len: usize, free: usize) -> Option<usize> {
+        let values = self.memory_bytes / if self.precision == Precision::Single { 4 } else { 8 };
+        // Any leaf of this size fits the budget, padding included; a larger one fits if few of its rows are needed.
+        let safe = values.isqrt() / LANES * LANES - LANES;
+        let fitting = (values / (free + free / 4).max(1)).min(self.largest_leaf).max(safe);
+        // The dearer a kernel value, the more it pays to compute it only once, in one large leaf.
+        let comfortable = (1024.0 * (self.cycles_per_value / 4.0).clamp(1.0, 32.0)) as usize;
+        if len <= comfortable.max((2.0 * free as f64) as usize).min(fitting) {
+            return None;
+        }
+        let wanted = comfortable.max((1.5 * free as f64) as usize).min(fitting);
+        Some(wanted.max((len as f64 / 6.0) as usize).min(len * 3 / 4))
+    }
+
+    /// Takes the solved `child` back into `set`, and updates the other gradients with the coefficients that changed.
+    fn absorb(&self, set: &mut [Variable], picks: &[usize], child: &[Variable]) -> Result<(), Error> {
+        let mut outside = vec![true; set.len()];
+        let mut changes = Vec::new();
+        for (&at, solved) in picks.iter().zip(child) {
+            if solved.alpha != set[at].alpha {
+                changes.push((solved.row, solved.alpha - set[at].alpha));
+            }
+            (set[at], outside[at]) = (*solved, false);
+        }
+        let targets: Vec<_> = set.iter().zip(&outside).filter(|(_, outside)| **outside).map(|(v, _)| v.row).collect();
+        let sums = self.matrix.product(self.precision, &targets, &changes, self.control)?;
+        for ((v, _), sum) in set.iter_mut().zip(outside).filter(|(_, outside)| *outside).zip(sums) {
+            v.gradient -= sum;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,34 @@
+use super::variable::{Standing, Variable, scramble};
+
+/// The positions, rising, of at most `size` variables most worth solving together: the free ones, then the worst
+/// violators, then those nearest to violating. Each side of each group's bias gets a share, so that pairs can form.
+pub(super) fn select(set: &[Variable], standing: &Standing, size: usize) -> Vec<usize> {
+    const FREE: u64 = 1 << 63;
+    let biases = standing.biases();
+    // Each variable's side, and a unique key that orders by violation, with the top bit set if it is free.
+    let (sides, keys): (Vec<u8>, Vec<u64>) = (set.iter().enumerate())
+        .map(|(at, v)| {
+            let excess = v.gradient - biases[v.group()];
+            let rises = v.can_rise() & (!v.can_fall() | (excess > 0.0));
+            let bits = (excess as f32).to_bits() ^ u32::from(!rises) << 31;
+            let ordered = bits ^ ((bits as i32 >> 31) as u32 | 1 << 31);
+            let key = u64::from(v.is_free()) << 63 | u64::from(ordered >> 1) << 32 | u64::from(scramble(at));
+            (2 * u8::from(v.second) + u8::from(rises), key)
+        })
+        .unzip();
+
+    let side_count = if set.last().is_some_and(|v| v.second) { 4 } else { 2 };
+    let quota = (size / 8 / side_count).max(1);
+    let mut by_side: [Vec<u64>; 4] = Default::default();
+    sides.iter().zip(&keys).for_each(|(side, key)| by_side[usize::from(*side)].push(key & !FREE));
+    let side_least = by_side.map(|keys| least_of_top(keys, quota));
+    let least = least_of_top(keys.clone(), size - side_count * quota);
+    (0..set.len())
+        .filter(|at| (keys[*at] >= least) | (keys[*at] & !FREE >= side_least[usize::from(sides[*at])]))
+        .collect()
+}
+
+/// The least of the `count` largest keys.
+fn least_of_top(mut keys: Vec<u64>, count: usize) -> u64 {
+    keys.len().checked_sub(count).map_or(0, |rank| *keys.select_nth_unstable(rank).1)
+}

@@ -1,0 +1,86 @@
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use svids_core::Control;
+
+use crate::{Error, KernelError};
+
+/// How exactly, and within what limits, the batch solver works.
+#[derive(Debug, Clone)]
+pub struct Settings {
+    /// The largest gap that counts as optimal, as in LIBSVM. Default 0.001.
+    pub tolerance: f64,
+    /// The most memory for cached kernel values; only what a problem needs is touched. Default 256 MiB, least 256 KiB.
+    /// Beside it a fit takes about 100 bytes a row, and copies of the support vectors.
+    pub memory_bytes: usize,
+    /// The most SMO steps. By default 50 million and 100 for each row.
+    pub max_steps: Option<u64>,
+    /// Returns a fit that stopped early, for the caller to judge by its [`Report`], in place of an error.
+    pub accept_unconverged: bool,
+    /// Progress and cancellation.
+    pub control: Control,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            tolerance: 1e-3,
+            memory_bytes: 256 << 20,
+            max_steps: None,
+            accept_unconverged: false,
+            control: Control::default(),
+        }
+    }
+}
+
+impl Settings {
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        Ok(KernelError::check_positive("tolerance", self.tolerance)?)
+    }
+
+    pub(crate) fn accept(&self, report: Report) -> Result<Report, Error> {
+        if report.converged() || self.accept_unconverged { Ok(report) } else { Err(Error::NotConverged(report)) }
+    }
+}
+
+/// Why a solver stopped.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Stop {
+    /// The gap is within the tolerance.
+    Converged,
+    /// It ran out of steps, epochs or labels.
+    StepLimit,
+    /// Rounding in `f64` is larger than the tolerance.
+    Precision,
+}
+
+impl fmt::Display for Stop {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Converged => "converged",
+            Self::StepLimit => "reached the step limit",
+            Self::Precision => "reached the limit of floating-point precision",
+        })
+    }
+}
+
+/// How a solve ended.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    /// The dual objective as LIBSVM prints it: lower is better.
+    pub objective: f64,
+    /// The largest violation of the optimality conditions by a pair of rows.
+    pub gap: f64,
+    /// The reason for stopping.
+    pub stop: Stop,
+    /// SMO steps taken.
+    pub steps: u64,
+}
+
+impl Report {
+    /// Whether the gap is within the tolerance.
+    pub fn converged(&self) -> bool {
+        self.stop == Stop::Converged
+    }
+}
