@@ -1,0 +1,36 @@
+//! A detector meets an attack that its training lacked: first as unlabelled rows, then as labelled ones.
+
+use ndarray::Array2;
+use rand::RngExt;
+use svids_core::{Rng, seeded};
+use svids_eval::Confusion;
+use svids_strategies::{DcTsvm, Expansion, Incremental, IncrementalParams, Kernel, Label, Svm, Transductive};
+
+/// Normal rows around the origin, and attacks around `centre`.
+fn traffic(count: usize, centre: [f32; 2], rng: &mut Rng) -> (Array2<f32>, Vec<Label>) {
+    let labels: Vec<Label> = (0..count).map(|row| Label::from(row % 3 == 0)).collect();
+    let value = |(row, column): (usize, usize)| {
+        rng.random_range(-0.7..0.7) + if labels[row].is_attack() { centre[column] } else { 0.0 }
+    };
+    (Array2::from_shape_fn((count, 2), value), labels)
+}
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let mut rng = seeded(1);
+    let (rows, labels) = traffic(90, [3.0, 0.0], &mut rng);
+    let (batch, batch_labels) = traffic(600, [1.5, 1.8], &mut rng);
+    let (test, truth) = traffic(600, [1.5, 1.8], &mut rng);
+    let show = |name: &str, model: &Expansion, rounds: usize| -> Result<(), Box<dyn std::error::Error>> {
+        let confusion = Confusion::from_labels(&truth, &model.predict(&test)?)?;
+        println!("{name}: {:.1}% detected after {rounds} rounds", 100.0 * confusion.detection_rate());
+        Ok(())
+    };
+
+    let svm = Svm::new(Kernel::Rbf { gamma: 0.5 }, 10.0);
+    let mut learner = Incremental::fit(&svm, &rows, &labels)?;
+    show("SVM", learner.model(), 0)?;
+    let result = DcTsvm::default().fit(&svm, &rows, &labels, &batch, 1)?;
+    show("DC-TSVM", &result.model, result.history.len())?;
+    let history = learner.learn(&batch, &batch_labels, &IncrementalParams::default(), 1)?;
+    show("SISVM", learner.model(), history.len())
+}

@@ -1,0 +1,181 @@
+//! The loop that DC-TSVM and PTSVM share: take back contradicted guesses, make new ones, retrain.
+
+use rayon::prelude::*;
+use svids_core::{Copies, Label, Rows};
+use svids_eval::Splitter;
+use svids_kernels::Combination;
+use svids_solvers::Expansion;
+
+use super::{Task, Transduction};
+use crate::learner::{TrainingSet, pick, support_vectors};
+use crate::{Costs, DensityCosts, Error, Round, Svm, Watcher};
+
+/// What the methods set.
+pub(super) struct Rules {
+    pub members: usize,
+    pub costs: Costs,
+    pub density: DensityCosts,
+    pub guess_weight: f64,
+    pub max_resets: usize,
+    pub max_rounds: usize,
+}
+
+/// The members' opinion of one unlabelled row.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Vote {
+    pub row: usize,
+    /// The members outvoted. With two classes, the vote entropy rises with this alone.
+    pub dissent: usize,
+    /// The sum of the decision values.
+    pub sum: f64,
+    pub label: Label,
+}
+
+struct Member {
+    set: TrainingSet,
+    /// The rows of `set` with true labels, which come first.
+    labelled: usize,
+    /// Which unlabelled row each later row of `set` is.
+    guessed: Vec<usize>,
+    /// For each unlabelled row, whether it is in `set`.
+    holds: Vec<bool>,
+    class_weights: [f64; 2],
+    model: Expansion,
+    /// The model's score of each unlabelled row.
+    scores: Vec<f64>,
+}
+
+impl Member {
+    fn new(task: &Task<'_>, rules: &Rules, share: &[usize]) -> Result<Self, Error> {
+        let mut set = TrainingSet::new(task.rows.select(share), &pick(task.labels, share))?;
+        let class_weights = match rules.costs {
+            Costs::Plain => task.svm.class_weights,
+            Costs::Initial | Costs::Dynamic => rules.density.of(task.svm.kernel, &set)?,
+        };
+        let model = set.fit(task.svm, class_weights)?.model;
+        let (scores, holds) = (model.scores(&task.unlabelled)?, vec![false; task.unlabelled.len()]);
+        Ok(Self { set, labelled: share.len(), guessed: Vec::new(), holds, class_weights, model, scores })
+    }
+
+    /// Whether a guess at `row` would change this member.
+    fn wants(&self, svm: &Svm, row: usize) -> bool {
+        !self.holds[row] && svm.inside_margin(self.scores[row].abs())
+    }
+
+    /// Drops the `reset` rows and takes those of `chosen` that it wants. With neither, it keeps its model.
+    fn update(&mut self, task: &Task<'_>, rules: &Rules, reset: &[usize], chosen: &[Vote]) -> Result<(), Error> {
+        let before = self.guessed.len();
+        if reset.iter().any(|row| self.holds[*row]) {
+            reset.iter().for_each(|row| self.holds[*row] = false);
+            let stays = |place: &usize| *place < self.labelled || self.holds[self.guessed[place - self.labelled]];
+            self.set = self.set.select(&(0..self.labelled + before).filter(stays).collect::<Vec<_>>());
+            self.guessed.retain(|row| self.holds[*row]);
+        }
+        let kept = self.guessed.len();
+        for vote in chosen {
+            if self.wants(task.svm, vote.row) {
+                self.set.push(task.unlabelled.row(vote.row), vote.label, rules.guess_weight)?;
+                self.guessed.push(vote.row);
+                self.holds[vote.row] = true;
+            }
+        }
+        if kept < before || kept < self.guessed.len() {
+            if rules.costs == Costs::Dynamic {
+                self.class_weights = rules.density.of(task.svm.kernel, &self.set)?;
+            }
+            self.model = self.set.fit(task.svm, self.class_weights)?.model;
+            self.scores = self.model.scores(&task.unlabelled)?;
+        }
+        Ok(())
+    }
+}
+
+/// Runs the loop. `choose` cuts the candidates down to those that get a label in this round.
+///
+/// It ends even without a limit on rounds: each round resets a row or gives one to a member that lacks it, and a row
+/// that has been reset more than `max_resets` times is never given again.
+pub(super) fn run(
+    task: &Task<'_>,
+    rules: &Rules,
+    choose: &dyn Fn(&mut Vec<Vote>),
+    mut watcher: Option<Watcher<'_>>,
+) -> Result<Transduction, Error> {
+    svids_kernels::Error::check_positive("guess_weight", rules.guess_weight)?;
+    let shares = share_out(task, rules.members)?;
+    let mut members: Vec<Member> =
+        first_error(shares.par_iter().map(|share| Member::new(task, rules, share)).collect())?;
+    let mut report = |added, reset, members: &[Member]| -> Result<Round, Error> {
+        let round = Round { added, reset, support_vectors: members.iter().map(|m| support_vectors(&m.model)).sum() };
+        if let Some(watcher) = &mut watcher {
+            watcher(&round, &summed(members)?);
+        }
+        Ok(round)
+    };
+    report(Vec::new(), Vec::new(), &members)?;
+
+    let rows = task.unlabelled.len();
+    let (mut guesses, mut resets, mut history) = (vec![None; rows], vec![0; rows], Vec::new());
+    let settled = loop {
+        task.svm.begin_round(history.len(), None)?;
+        let (mut reset, mut candidates) = (Vec::new(), Vec::new());
+        for row in (0..rows).filter(|row| resets[*row] <= rules.max_resets) {
+            let vote = vote(&members, row);
+            if guesses[row] == Some(vote.label.opposite()) {
+                reset.push(row);
+            } else if members.iter().any(|member| member.wants(task.svm, row)) {
+                candidates.push(vote);
+            }
+        }
+        choose(&mut candidates);
+        let settled = reset.is_empty() && candidates.is_empty();
+        if settled || history.len() == rules.max_rounds {
+            break settled;
+        }
+        for &row in &reset {
+            guesses[row] = None;
+            resets[row] += 1;
+        }
+        let fresh = candidates.iter().filter(|vote| guesses[vote.row].replace(vote.label).is_none());
+        let added = fresh.map(|vote| (vote.row, vote.label)).collect();
+        first_error(members.par_iter_mut().map(|member| member.update(task, rules, &reset, &candidates)).collect())?;
+        history.push(report(added, reset, &members)?);
+    };
+    Ok(Transduction { model: summed(&members)?, guesses, history, members: members.len(), settled })
+}
+
+/// The same error whichever thread fails first.
+fn first_error<T>(results: Vec<Result<T, Error>>) -> Result<Vec<T>, Error> {
+    results.into_iter().collect()
+}
+
+/// Disjoint, stratified shares of the labelled rows: fewer than `members` if some would lack a class.
+fn share_out(task: &Task<'_>, members: usize) -> Result<Vec<Vec<usize>>, Error> {
+    let attacks = task.labels.iter().filter(|label| label.is_attack()).count();
+    Ok(match members.min(attacks).min(task.labels.len() - attacks) {
+        1 => vec![(0..task.labels.len()).collect()],
+        count => Splitter::new(task.labels, task.seed).folds(count)?.into_iter().map(|fold| fold.test).collect(),
+    })
+}
+
+/// The majority decides; the summed decision value breaks a tie.
+fn vote(members: &[Member], row: usize) -> Vote {
+    let attack = members.iter().filter(|member| member.scores[row] > 0.0).count();
+    let (normal, sum) = (members.len() - attack, members.iter().map(|member| member.scores[row]).sum());
+    let label = if attack == normal { Label::from_score(sum) } else { Label::from(attack > normal) };
+    Vote { row, dissent: attack.min(normal), sum, label }
+}
+
+/// One expansion for the sum of the members' decision values. A vector that several hold appears once.
+fn summed(members: &[Member]) -> Result<Expansion, Error> {
+    let first = members[0].model.combination();
+    let (mut vectors, mut coefficients): (Rows<'static>, Vec<f64>) = (first.vectors().select(&[]), Vec::new());
+    for member in members {
+        vectors.append(member.model.combination().vectors())?;
+        coefficients.extend(member.model.combination().coefficients());
+    }
+    let copies = Copies::find(&vectors);
+    let mut sums = vec![0.0; copies.len()];
+    copies.group_of.iter().zip(coefficients).for_each(|(group, coefficient)| sums[*group] += coefficient);
+    let combination = Combination::new(first.kernel(), vectors.select(&copies.first_row), sums)?;
+    Ok(Expansion::new(combination, members.iter().map(|member| member.model.bias()).sum()))
+}

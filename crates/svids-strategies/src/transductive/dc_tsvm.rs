@@ -1,0 +1,72 @@
+use serde::{Deserialize, Serialize};
+
+use super::committee::{self, Rules, Vote};
+use super::{Task, Transduction, Transductive};
+use crate::round::keep_first;
+use crate::{DensityCosts, Error, Watcher};
+
+/// The rounds in which the default batch would label every row.
+const ROUNDS: usize = 100;
+
+/// Where a member's class costs come from.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Costs {
+    /// From the densities of its classes at every retraining, guessed rows included.
+    #[default]
+    Dynamic,
+    /// From the densities of its labelled rows, once.
+    Initial,
+    /// From the SVM's own class weights.
+    Plain,
+}
+
+/// DC-TSVM: a committee of cost-sensitive SVMs, on disjoint shares of the labelled rows, labels the rows that it agrees
+/// on most among those inside some member's margin.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct DcTsvm {
+    /// The committee's size. It shrinks to the number of labelled rows of the smaller class, if that is less.
+    pub members: usize,
+    /// The rows labelled in a round; unless given, a 100th of the unlabelled rows, and at least 2.
+    pub batch: Option<usize>,
+    /// Where the class costs come from.
+    pub costs: Costs,
+    /// See [`DensityCosts::a`].
+    pub a: f64,
+    /// The cost of a guessed label, as a share of a true one's.
+    pub guess_weight: f64,
+    /// How often a row may lose its guess and still get another.
+    pub max_resets: usize,
+    /// Stop after this many rounds, settled or not.
+    pub max_rounds: Option<usize>,
+}
+
+impl Default for DcTsvm {
+    fn default() -> Self {
+        Self {
+            members: 3,
+            batch: None,
+            costs: Costs::Dynamic,
+            a: 1.0,
+            guess_weight: 1.0,
+            max_resets: 2,
+            max_rounds: None,
+        }
+    }
+}
+
+impl Transductive for DcTsvm {
+    fn run(&self, task: &Task<'_>, watcher: Option<Watcher<'_>>) -> Result<Transduction, Error> {
+        let Self { members, batch, costs, a, guess_weight, max_resets, max_rounds } = *self;
+        Error::unless(members > 0, "members", "at least 1")?;
+        Error::unless(batch != Some(0), "batch", "at least 1")?;
+        let batch = batch.unwrap_or(task.unlabelled.len().div_ceil(ROUNDS).max(2));
+        let surest_first = |a: &Vote, b: &Vote| {
+            a.dissent.cmp(&b.dissent).then(b.sum.abs().total_cmp(&a.sum.abs())).then(a.row.cmp(&b.row))
+        };
+        let max_rounds = max_rounds.unwrap_or(usize::MAX);
+        let rules = Rules { members, costs, density: DensityCosts { a }, guess_weight, max_resets, max_rounds };
+        committee::run(task, &rules, &|candidates| keep_first(candidates, batch, surest_first), watcher)
+    }
+}

@@ -1,0 +1,101 @@
+use serde::{Deserialize, Serialize};
+use svids_core::Label;
+use svids_solvers::Expansion;
+
+use super::{Task, Transduction, Transductive};
+use crate::learner::{TrainingSet, support_vectors};
+use crate::round::least;
+use crate::{Error, Round, Watcher};
+
+/// The cost at which guessed normal labels start.
+const FIRST_COST: f64 = 1e-5;
+
+/// Joachims' TSVM (1999): calls a fixed share of the unlabelled rows attacks, then swaps pairs of guesses that lower
+/// the objective while their cost doubles towards its full value.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Tsvm {
+    /// The share of unlabelled rows to call attacks; unless given, that among the labelled rows.
+    pub attack_share: Option<f64>,
+    /// The final cost of a guessed label, as a share of a true one's.
+    pub guess_weight: f64,
+    /// The most pairs swapped between two retrainings. The paper's is 1; unless given, all that qualify.
+    pub pairs: Option<usize>,
+    /// The most retrainings after swaps at any one cost.
+    pub max_rounds_per_cost: usize,
+}
+
+impl Default for Tsvm {
+    fn default() -> Self {
+        Self { attack_share: None, guess_weight: 1.0, pairs: None, max_rounds_per_cost: 1000 }
+    }
+}
+
+impl Transductive for Tsvm {
+    fn run(&self, task: &Task<'_>, mut watcher: Option<Watcher<'_>>) -> Result<Transduction, Error> {
+        let (svm, labelled, unlabelled) = (task.svm, task.labels.len(), task.unlabelled.len());
+        let mut set = TrainingSet::new(task.rows.view(), task.labels)?;
+        let share = self.attack_share.unwrap_or(set.class(Label::Attack).len() as f64 / labelled as f64);
+        Error::unless(share > 0.0 && share < 1.0, "attack_share", "above 0 and below 1")?;
+        Error::unless(self.pairs != Some(0), "pairs", "at least 1")?;
+        svids_kernels::Error::check_positive("guess_weight", self.guess_weight)?;
+        let mut report = |round: Round, model: &Expansion| {
+            let round = Round { support_vectors: support_vectors(model), ..round };
+            watcher.iter_mut().for_each(|watcher| watcher(&round, model));
+            round
+        };
+
+        let mut model = set.fit(svm, svm.class_weights)?.model;
+        report(Round::default(), &model);
+        let mut guesses = vec![Label::Normal; unlabelled];
+        let by_score = model.scores(&task.unlabelled)?.into_iter().map(|score| -score).enumerate();
+        least(by_score, (share * unlabelled as f64).round() as usize)
+            .iter()
+            .for_each(|row| guesses[*row] = Label::Attack);
+        task.unlabelled.iter().zip(&guesses).try_for_each(|(row, guess)| set.push(row, *guess, 0.0))?;
+
+        let first = [1.0, share / (1.0 - share)].map(|factor| (factor * FIRST_COST / svm.c).max(f64::MIN_POSITIVE));
+        let mut weights = first.map(|weight| weight.min(self.guess_weight));
+        let mut next =
+            (unlabelled > 0).then(|| Round { added: guesses.into_iter().enumerate().collect(), ..Round::default() });
+        let (mut history, mut swaps_at_cost, mut settled) = (Vec::new(), 0, true);
+        while let Some(round) = next.take() {
+            svm.begin_round(history.len(), None)?;
+            (labelled..labelled + unlabelled).for_each(|row| set.weights[row] = weights[set.labels[row].index()]);
+            let fit = set.fit(svm, svm.class_weights)?;
+            let swapped = self.swaps(&set.labels[labelled..], &fit.scores[labelled..], svm.settings.tolerance);
+            model = fit.model;
+            history.push(report(round, &model));
+
+            settled = swapped.is_empty();
+            if !settled && swaps_at_cost < self.max_rounds_per_cost {
+                swaps_at_cost += 1;
+                let swap = |row: &usize| {
+                    set.coefficients[labelled + row] = 0.0;
+                    set.labels[labelled + row] = set.labels[labelled + row].opposite();
+                    (*row, set.labels[labelled + row])
+                };
+                next = Some(Round { added: swapped.iter().map(swap).collect(), reset: swapped, support_vectors: 0 });
+            } else if weights != [self.guess_weight; 2] {
+                weights = weights.map(|weight| (2.0 * weight).min(self.guess_weight));
+                (next, swaps_at_cost) = (Some(Round::default()), 0);
+            }
+        }
+        let guesses = set.labels[labelled..].iter().copied().map(Some).collect();
+        Ok(Transduction { model, guesses, history, members: 1, settled })
+    }
+}
+
+impl Tsvm {
+    /// The rows of oppositely labelled pairs that both have slack, and more than 2 together, worst pair first.
+    fn swaps(&self, guesses: &[Label], scores: &[f64], tolerance: f64) -> Vec<usize> {
+        let slack = |row: usize| 1.0 - guesses[row].sign() * scores[row];
+        let [normal, attack] = Label::BOTH.map(|label| {
+            let slack_rows = (0..guesses.len()).filter(|row| guesses[*row] == label && slack(*row) > 0.0);
+            least(slack_rows.map(|row| (row, -slack(row))), self.pairs.unwrap_or(usize::MAX))
+        });
+        // Without the tolerance, copies of one row with opposite guesses would swap for ever on rounding alone.
+        let pairs = normal.into_iter().zip(attack).take_while(|(a, b)| slack(*a) + slack(*b) > 2.0 + tolerance);
+        pairs.flat_map(<[usize; 2]>::from).collect()
+    }
+}

@@ -1,0 +1,38 @@
+//! Checks the strategies against hand-worked cases, plain restatements of the papers' steps, and the batch SVM.
+
+mod density;
+mod incremental;
+mod termination;
+mod transductive;
+
+use rand::RngExt;
+use svids_strategies::{Expansion, Kernel, Label, Rows, Settings, Svm};
+
+const KERNEL: Kernel = Kernel::Rbf { gamma: 0.5 };
+
+/// Solved tightly, so that results can be compared.
+fn svm(kernel: Kernel, c: f64) -> Svm {
+    Svm::new(kernel, c).settings(Settings { tolerance: 1e-5, ..Settings::default() })
+}
+
+/// Rows of one column.
+fn line(values: &[f32]) -> Rows<'static> {
+    Rows::dense(values.len(), 1, values.to_vec()).unwrap()
+}
+
+/// Two overlapping squares in the plane; every third row is an attack.
+fn squares(count: usize, seed: u64) -> (Rows<'static>, Vec<Label>) {
+    let mut rng = svids_core::seeded(seed);
+    let labels: Vec<Label> = (0..count).map(|row| Label::from(row % 3 == 0)).collect();
+    let centres = labels.iter().flat_map(|label| [label.sign() as f32 * 0.8, 0.0]);
+    let values: Vec<f32> = centres.map(|centre| centre + rng.random_range(-1.0..1.0)).collect();
+    (Rows::dense(count, 2, values).unwrap(), labels)
+}
+
+#[track_caller]
+fn assert_same_function(found: &Expansion, expected: &Expansion) {
+    let (probes, _) = squares(100, 99);
+    for (a, b) in found.scores(&probes).unwrap().into_iter().zip(expected.scores(&probes).unwrap()) {
+        assert!((a - b).abs() < 5e-3, "found {a}, expected {b}");
+    }
+}
