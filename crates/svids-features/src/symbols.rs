@@ -71,7 +71,7 @@ impl SymbolEncoder {
 
 fn commonest_first(column: &Symbols) -> Vec<String> {
     let counted = column.counts().into_iter().zip(column.names());
-    let mut present: Vec<_> = counted.filter(|(count, _)| *count > 0).map(|(n, name)| (Reverse(n), name)).collect();
+    let mut present: Vec<_> = counted.map(|(n, name)| (Reverse(n), name)).collect();
     present.sort_unstable();
     present.into_iter().map(|(_, name)| name.clone()).collect()
 }

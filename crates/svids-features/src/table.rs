@@ -1,15 +1,33 @@
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 use svids_core::DataError;
 
-use crate::Error;
+use crate::error::{Error, require};
 
 /// A column of words, each distinct word stored once.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(try_from = "StoredSymbols")]
 pub struct Symbols {
     names: Vec<String>,
+    #[serde(skip)]
     code_of: HashMap<String, u32>,
     codes: Vec<u32>,
+}
+
+#[derive(Deserialize)]
+struct StoredSymbols {
+    names: Vec<String>,
+    codes: Vec<u32>,
+}
+
+impl TryFrom<StoredSymbols> for Symbols {
+    type Error = Error;
+
+    fn try_from(StoredSymbols { names, codes }: StoredSymbols) -> Result<Self, Error> {
+        require(codes.iter().all(|code| (*code as usize) < names.len()), "codes", "below the number of names")?;
+        Ok(codes.iter().map(|code| &names[*code as usize]).collect())
+    }
 }
 
 impl Symbols {
@@ -31,7 +49,7 @@ impl Symbols {
         code
     }
 
-    /// The distinct words. After [`Symbols::select`], some may be in no row.
+    /// The distinct words, in order of first appearance.
     pub fn names(&self) -> &[String] {
         &self.names
     }
@@ -61,8 +79,13 @@ impl Symbols {
     /// # Panics
     /// Like a slice, if there is no such row.
     pub fn select(&self, indices: &[usize]) -> Self {
-        let codes = indices.iter().map(|row| self.codes[*row]).collect();
-        Self { names: self.names.clone(), code_of: self.code_of.clone(), codes }
+        let mut chosen = Self::default();
+        let mut recoded = vec![None; self.names.len()];
+        for code in indices.iter().map(|row| self.codes[*row] as usize) {
+            let code = *recoded[code].get_or_insert_with(|| chosen.intern(&self.names[code]));
+            chosen.codes.push(code);
+        }
+        chosen
     }
 
     /// Appends every row of `other`.
@@ -81,12 +104,26 @@ impl<S: AsRef<str>> FromIterator<S> for Symbols {
 }
 
 /// One field of every record.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Column {
     /// Quantities; NaN is a missing one.
-    Numbers(Vec<f64>),
+    Numbers(#[serde(with = "bits")] Vec<f64>),
     /// Categories; the empty word is a category like any other.
     Symbols(Symbols),
+}
+
+/// Numbers are saved as their bits, because JSON has no NaN or infinity.
+mod bits {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub(super) fn serialize<S: Serializer>(values: &[f64], serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(values.iter().map(|value| value.to_bits()))
+    }
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<f64>, D::Error> {
+        Ok(Vec::<u64>::deserialize(deserializer)?.into_iter().map(f64::from_bits).collect())
+    }
 }
 
 impl Column {
@@ -112,9 +149,24 @@ impl Column {
 }
 
 /// Records as named, equally long columns.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(try_from = "Vec<(String, Column)>", into = "Vec<(String, Column)>")]
 pub struct Table {
     columns: Vec<(String, Column)>,
+}
+
+impl TryFrom<Vec<(String, Column)>> for Table {
+    type Error = Error;
+
+    fn try_from(columns: Vec<(String, Column)>) -> Result<Self, Error> {
+        Self::new(columns)
+    }
+}
+
+impl From<Table> for Vec<(String, Column)> {
+    fn from(table: Table) -> Self {
+        table.columns
+    }
 }
 
 impl Table {
