@@ -2,7 +2,7 @@ use foldhash::{HashMap, HashSet};
 use hashbrown::HashTable;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use svids_core::Rows;
+use svids_core::{Rows, distinct_traces};
 
 use crate::error::{Error, require};
 use crate::spare::{SPARE_COLUMNS, build_rows, spare_column, stable_hash};
@@ -114,8 +114,7 @@ impl KGrams {
         if traces.is_empty() {
             return Err(Error::Empty);
         }
-        // Programs repeat themselves, so many traces are copies and need no second look.
-        let distinct: Vec<&[u32]> = traces.iter().map(T::as_ref).collect::<HashSet<_>>().into_iter().collect();
+        let (distinct, _) = distinct_traces(traces);
         let sets = distinct.par_iter().fold(HashSet::default, |mut set, trace| {
             spec.grams(trace).for_each(|gram| _ = set.insert(gram));
             set
@@ -165,12 +164,14 @@ impl KGrams {
 
     /// One sparse row for each trace.
     pub fn transform<T: AsRef<[u32]> + Sync>(&self, traces: &[T]) -> Result<Rows<'static>, Error> {
+        let (distinct, position_of) = distinct_traces(traces);
         let counters = || vec![0; self.known()];
         let entries_of = |counts: &mut Vec<u32>, row: usize, entries: &mut Vec<(u32, f64)>| {
-            self.count(traces[row].as_ref(), counts, entries);
+            self.count(distinct[row], counts, entries);
             self.weigh(entries);
         };
-        Ok(build_rows(traces.len(), self.known(), counters, entries_of)?)
+        let rows = build_rows(distinct.len(), self.known(), counters, entries_of)?;
+        Ok(if distinct.len() == traces.len() { rows } else { rows.select(&position_of) })
     }
 
     /// Lists each distinct k-gram's column and count. `counts` is all zero before and after.
