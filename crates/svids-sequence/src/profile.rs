@@ -1,8 +1,7 @@
 use std::fmt::Debug;
 
 use rayon::prelude::*;
-
-use crate::counts::Map;
+use svids_core::distinct_traces;
 
 /// What each method keeps for one owner. It is never given an empty trace.
 pub(crate) trait Model: Debug + Send + Sync {
@@ -32,14 +31,7 @@ impl Profile {
 
     /// The score of each trace. Copies are scored once, and distinct traces in parallel.
     pub fn scores(&self, traces: &[impl AsRef<[u32]>]) -> Vec<f64> {
-        let (mut positions, mut distinct) = (Map::default(), Vec::new());
-        let position = |trace| {
-            *positions.entry(trace).or_insert_with(|| {
-                distinct.push(trace);
-                distinct.len() - 1
-            })
-        };
-        let position_of: Vec<usize> = traces.iter().map(AsRef::as_ref).map(position).collect();
+        let (distinct, position_of) = distinct_traces(traces);
         let scores: Vec<f64> = distinct.par_iter().map(|trace| self.score(trace)).collect();
         position_of.into_iter().map(|position| scores[position]).collect()
     }

@@ -1,0 +1,65 @@
+use serde::{Deserialize, Serialize};
+use svids_core::{DataError, Label, Rows};
+use svids_kernels::Kernel;
+use svids_solvers::Settings;
+
+use crate::distinct::Distinct;
+use crate::{Error, FuzzyParams, Geometry, Membership, Position, Space, Sphere};
+
+/// A fitted membership function. It gives memberships to rows that it was not fitted on too.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Weigher {
+    params: FuzzyParams,
+    geometry: Option<Geometry>,
+    /// Whether pre-selection applies to each class. It does not where it would leave none of the class.
+    preselects: [bool; 2],
+}
+
+impl Weigher {
+    /// Gives every row a membership of 1.
+    pub(crate) fn uniform() -> Self {
+        let params = FuzzyParams { membership: Membership::Uniform, ..FuzzyParams::default() };
+        Self { params, geometry: None, preselects: [false; 2] }
+    }
+
+    /// Fits the spheres, and returns the position of each training row too.
+    pub(crate) fn fit(
+        params: FuzzyParams,
+        kernel: Kernel,
+        training: &Distinct,
+        settings: &Settings,
+    ) -> Result<(Self, Vec<Position>), Error> {
+        let kernel = if params.resolved_space() == Space::Input { Kernel::Linear } else { kernel };
+        let sphere = |label| {
+            settings.control.check()?;
+            let (rows, weights) = training.class(label);
+            match params.membership {
+                Membership::Centre => Sphere::around_mean(kernel, &rows, &weights),
+                _ => Sphere::describe(kernel, &rows, &weights, params.nu, settings),
+            }
+        };
+        let geometry = Geometry::new([sphere(Label::Normal)?, sphere(Label::Attack)?])?;
+        let positions = geometry.positions(&training.rows, &training.labels)?;
+        let wanted = params.preselect && params.membership == Membership::Hyperplane;
+        let preselects = Label::BOTH.map(|label| wanted && positions.iter().any(|at| at.label == label && at.between));
+        Ok((Self { params, geometry: Some(geometry), preselects }, positions))
+    }
+
+    /// The spheres and hyperplanes, unless the memberships needed none.
+    pub fn geometry(&self) -> Option<&Geometry> {
+        self.geometry.as_ref()
+    }
+
+    /// The membership of each row, from 0 to 1. It is 0 for a row that pre-selection drops.
+    pub fn memberships<'a>(&self, rows: impl Into<Rows<'a>>, labels: &[Label]) -> Result<Vec<f64>, Error> {
+        let rows = rows.into();
+        DataError::check_length("labels", rows.len(), labels.len())?;
+        let Some(geometry) = &self.geometry else { return Ok(vec![1.0; rows.len()]) };
+        let membership = |at: &Position| if self.keeps(at) { self.params.membership_at(at) } else { 0.0 };
+        Ok(geometry.positions(rows, labels)?.iter().map(membership).collect())
+    }
+
+    pub(crate) fn keeps(&self, position: &Position) -> bool {
+        position.between || !self.preselects[position.label.index()]
+    }
+}
