@@ -1,0 +1,145 @@
+use std::ops::AddAssign;
+
+use serde::{Deserialize, Serialize};
+use svids_core::{Control, DataError, Label};
+use svids_datasets::Batch;
+use svids_features::Symbols;
+
+use super::Reading;
+use crate::{ColumnSpec, Error, Inputs, Result, Samples, Schema};
+
+/// Samples with their labels, in memory.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Dataset {
+    /// How the input's columns became these samples.
+    pub schema: Schema,
+    /// The records or traces.
+    pub samples: Samples,
+    /// Each sample's label, or `None` if it has none.
+    pub labels: Vec<Option<Label>>,
+    /// Each sample's type of attack; `"normal"` for a normal one and `""` for an unlabelled one.
+    pub types: Symbols,
+    /// The paths that it was read from.
+    pub sources: Vec<String>,
+}
+
+/// Samples by label.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counts {
+    /// Normal samples.
+    pub normal: u64,
+    /// Attacks.
+    pub attack: u64,
+    /// Samples with no label.
+    pub unlabelled: u64,
+}
+
+impl AddAssign for Counts {
+    fn add_assign(&mut self, other: Self) {
+        self.normal += other.normal;
+        self.attack += other.attack;
+        self.unlabelled += other.unlabelled;
+    }
+}
+
+/// The type of a sample about which only the label is known.
+pub(super) fn plain_type(label: Option<Label>) -> &'static str {
+    label.map_or("", |label| if label.is_attack() { "attack" } else { "normal" })
+}
+
+impl Dataset {
+    /// Takes every column of `samples` as a feature.
+    pub fn new(samples: Samples, labels: Vec<Option<Label>>) -> Result<Self> {
+        let types = labels.iter().copied().map(plain_type).collect();
+        Self { schema: Schema::of(&samples), samples, labels, types, sources: Vec::new() }.checked()
+    }
+
+    /// Names each sample's type of attack.
+    pub fn with_types(self, types: Symbols) -> Result<Self> {
+        Self { types, ..self }.checked()
+    }
+
+    fn checked(self) -> Result<Self> {
+        self.check().map(|()| self)
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        DataError::check_length("labels", self.len(), self.labels.len())?;
+        Ok(DataError::check_length("attack types", self.len(), self.types.codes().len())?)
+    }
+
+    /// Reads training data, working out which columns are features and what the labels mean.
+    pub fn read(inputs: &Inputs, columns: &ColumnSpec) -> Result<Self> {
+        Reading::inferring(columns).whole(inputs, &Control::default())
+    }
+
+    /// Reads more data of a known schema. Of `columns`, it follows `label` and `normal_label`.
+    pub fn read_as(schema: &Schema, inputs: &Inputs, columns: &ColumnSpec) -> Result<Self> {
+        Reading::bound_to(schema, columns).whole(inputs, &Control::default())
+    }
+
+    /// As [`Dataset::read`], from records that are already in memory and have a column of labels.
+    pub fn from_batches(batches: &[Batch], columns: &ColumnSpec) -> Result<Self> {
+        Reading::inferring(columns).batches(batches)
+    }
+
+    /// The number of samples.
+    pub fn len(&self) -> usize {
+        self.samples.len()
+    }
+
+    /// Whether there are no samples.
+    pub fn is_empty(&self) -> bool {
+        self.samples.is_empty()
+    }
+
+    /// The samples by label.
+    pub fn counts(&self) -> Counts {
+        let count = |wanted| self.labels.iter().filter(|label| **label == wanted).count() as u64;
+        Counts { normal: count(Some(Label::Normal)), attack: count(Some(Label::Attack)), unlabelled: count(None) }
+    }
+
+    /// The positions of the samples whose label is `label`.
+    pub fn rows_with(&self, label: Option<Label>) -> Vec<usize> {
+        (0..self.labels.len()).filter(|row| self.labels[*row] == label).collect()
+    }
+
+    /// The labels, when every sample has one.
+    pub fn known_labels(&self) -> Result<Vec<Label>> {
+        self.labels.iter().copied().collect::<Option<_>>().ok_or_else(|| Error::unfit("some samples have no label"))
+    }
+
+    /// A copy of the samples at `indices`, in that order.
+    ///
+    /// # Panics
+    /// Like a slice, if an index is not below [`Dataset::len`].
+    pub fn select(&self, indices: &[usize]) -> Self {
+        self.with_samples(self.samples.select(indices), indices)
+    }
+
+    /// Other samples, each labelled like the one here that `origins` gives for it.
+    pub(crate) fn with_samples(&self, samples: Samples, origins: &[usize]) -> Self {
+        Self {
+            schema: self.schema.clone(),
+            samples,
+            labels: origins.iter().map(|row| self.labels[*row]).collect(),
+            types: self.types.select(origins),
+            sources: self.sources.clone(),
+        }
+    }
+
+    /// Appends the samples of `other`.
+    pub fn append(&mut self, other: &Self) -> Result<()> {
+        self.samples.append(&other.samples)?;
+        self.labels.extend_from_slice(&other.labels);
+        self.types.append(&other.types);
+        let new: Vec<String> = other.sources.iter().filter(|source| !self.sources.contains(source)).cloned().collect();
+        self.sources.extend(new);
+        Ok(())
+    }
+
+    /// The same samples with their labels and types forgotten.
+    pub fn without_labels(self) -> Self {
+        Self { labels: vec![None; self.len()], types: std::iter::repeat_n("", self.len()).collect(), ..self }
+    }
+}

@@ -1,0 +1,165 @@
+//! Names the few fields or k-grams that most made an alert, at a small part of the cost of scoring it.
+
+use std::ops::Range;
+
+use svids_core::{Label, Row, Rows};
+
+use crate::{Dataset, Features, Model, Result};
+
+/// The most reasons for one alert.
+const REASONS: usize = 3;
+/// A reason has at least this part of the weight of the strongest.
+const WORTH_NAMING: f32 = 0.05;
+/// The kinds of normal record that an alert is compared with.
+const CENTRES: usize = 32;
+/// The most attacks, and the most values in their variations, that the fields' effects are measured on.
+const PROBES: usize = 48;
+const PROBE_VALUES: usize = 2_000_000;
+
+/// Explains alerts in terms of a model's first features.
+#[derive(Debug, Clone)]
+pub(super) enum Explainer {
+    Fields(Fields),
+    /// For each sparse feature, how much more of it attacks have than normal samples.
+    Sparse {
+        lean: Vec<f32>,
+    },
+}
+
+/// A field weighs by how far it is from the nearest kind of normal record, times how much the model's score was seen to
+/// fall, for each unit of that distance, when this field of known attacks was made normal.
+#[derive(Debug, Clone)]
+pub(super) struct Fields {
+    pub(super) names: Vec<String>,
+    spans: Vec<Range<usize>>,
+    effects: Vec<f32>,
+    /// Feature by feature, so that the distances to all centres are summed side by side.
+    centres: Vec<[f32; CENTRES]>,
+}
+
+impl Explainer {
+    pub(super) fn fit(model: &Model, typical: &Dataset) -> Result<Self> {
+        let [normal, attacks] = Label::BOTH.map(|label| typical.rows_with(Some(label)));
+        let spread = |rows: &[usize], most: usize| {
+            typical.samples.select(&rows.iter().copied().step_by(rows.len() / most.max(1) + 1).collect::<Vec<_>>())
+        };
+        let features = &model.features[0];
+        let Features::Table(encoder) = features else {
+            let mut lean = vec![0.0; features.known()];
+            for (rows, label) in [(&normal, Label::Normal), (&attacks, Label::Attack)] {
+                let rows = features.transform(&spread(rows, 4000))?;
+                for (column, value) in rows.iter().flat_map(Row::nonzeros).filter(|(c, _)| *c < features.known()) {
+                    lean[column] += label.sign() as f32 * value / rows.len() as f32;
+                }
+            }
+            return Ok(Self::Sparse { lean });
+        };
+        let (names, spans): (Vec<String>, Vec<_>) = encoder.spans().map(|(name, span)| (name.to_owned(), span)).unzip();
+        let mut fields = Fields { effects: vec![1.0; names.len()], names, spans, centres: Vec::new() };
+        fields.place_centres(&features.transform(&spread(&normal, 1000))?);
+        let probes = PROBES.min(PROBE_VALUES / (fields.spans.len() * encoder.width()).max(1));
+        if probes > 0 && !attacks.is_empty() {
+            fields.measure_effects(model, model.views(&spread(&attacks, probes))?)?;
+        }
+        Ok(Self::Fields(fields))
+    }
+
+    /// The strongest reasons first: positions of fields, or sparse feature columns.
+    pub(super) fn reasons(&self, row: Row<'_>) -> Vec<usize> {
+        match self {
+            Self::Fields(fields) => {
+                let (values, centre) = (row.values(), fields.nearest(row.values()));
+                strongest(
+                    (0..fields.spans.len())
+                        .map(|field| (field, fields.effects[field] * fields.gap(values, centre, field))),
+                )
+            }
+            // How much nearer to the normal centre, and further from the attacks', the row would be without the feature.
+            Self::Sparse { lean } => strongest(row.nonzeros().map(|(column, value)| {
+                (column, value * (value + 2.0 * lean.get(column).copied().unwrap_or(value / 2.0)))
+            })),
+        }
+    }
+}
+
+fn strongest(weighed: impl Iterator<Item = (usize, f32)>) -> Vec<usize> {
+    let mut best = [(0, f32::NEG_INFINITY); REASONS];
+    for mut candidate in weighed {
+        if candidate.1 > best[REASONS - 1].1 {
+            best.iter_mut().for_each(|held| {
+                if candidate.1 > held.1 {
+                    std::mem::swap(held, &mut candidate);
+                }
+            });
+        }
+    }
+    let strongest = best[0].1;
+    let worth_naming =
+        |weight: f32| weight.is_finite() && (weight == strongest || weight > WORTH_NAMING * strongest.abs());
+    best.into_iter().filter(|(_, weight)| worth_naming(*weight)).map(|(reason, _)| reason).collect()
+}
+
+impl Fields {
+    fn nearest(&self, values: &[f32]) -> usize {
+        let mut distances = [0.0_f32; CENTRES];
+        for (value, centres) in values.iter().zip(&self.centres) {
+            for centre in 0..CENTRES {
+                distances[centre] += (value - centres[centre]) * (value - centres[centre]);
+            }
+        }
+        (1..CENTRES).fold(0, |best, centre| if distances[centre] < distances[best] { centre } else { best })
+    }
+
+    /// The squared distance to `centre` within one field.
+    fn gap(&self, values: &[f32], centre: usize, field: usize) -> f32 {
+        self.spans[field].clone().map(|column| (values[column] - self.centres[column][centre]).powi(2)).sum()
+    }
+
+    /// A few rounds of k-means, from evenly spread rows.
+    fn place_centres(&mut self, normal: &Rows<'_>) {
+        let value =
+            |column, centre| normal.iter().nth(centre * normal.len() / CENTRES).map_or(0.0, |row| row.values()[column]);
+        self.centres = (0..normal.width()).map(|column| std::array::from_fn(|centre| value(column, centre))).collect();
+        for _ in 0..3 {
+            let (mut sums, mut counts) = (vec![[0.0_f32; CENTRES]; normal.width()], [0.0_f32; CENTRES]);
+            for values in normal.iter().map(Row::values) {
+                let centre = self.nearest(values);
+                counts[centre] += 1.0;
+                sums.iter_mut().zip(values).for_each(|(sum, value)| sum[centre] += value);
+            }
+            for (centres, sums) in self.centres.iter_mut().zip(sums) {
+                (0..CENTRES).filter(|k| counts[*k] > 0.0).for_each(|k| centres[k] = sums[k] / counts[k]);
+            }
+        }
+    }
+
+    /// Scores each attack again with one field at a time made normal.
+    fn measure_effects(&mut self, model: &Model, views: Vec<Rows<'static>>) -> Result<()> {
+        let (attacks, fields) = (&views[0], self.spans.len());
+        let (mut varied, mut gaps) = (Vec::new(), vec![0.0; fields]);
+        for values in attacks.iter().map(Row::values) {
+            let centre = self.nearest(values);
+            for (field, span) in self.spans.iter().enumerate() {
+                gaps[field] += self.gap(values, centre, field);
+                let value =
+                    |column: usize| if span.contains(&column) { self.centres[column][centre] } else { values[column] };
+                varied.extend((0..values.len()).map(value));
+            }
+        }
+        let origins: Vec<usize> = (0..attacks.len() * fields).map(|variation| variation / fields).collect();
+        let mut variations = vec![Rows::dense(origins.len(), attacks.width(), varied)?];
+        variations.extend(views[1..].iter().map(|view| view.select(&origins)));
+        let (before, mut falls) = (model.scores_of_views(&views)?, vec![0.0_f32; fields]);
+        for (variation, after) in model.scores_of_views(&variations)?.into_iter().enumerate() {
+            falls[variation % fields] += (before[variation / fields] - after) as f32;
+        }
+        let (all_falls, all_gaps) = (falls.iter().map(|fall| fall.max(0.0)).sum::<f32>(), gaps.iter().sum::<f32>());
+        if all_falls > 0.0 && all_gaps > 0.0 {
+            // A field in which no known attack was odd gets the mean effect, and none is ruled out altogether.
+            let (mean, prior) = (all_falls / all_gaps, 0.05 * all_gaps / fields as f32);
+            let effect = |(fall, gap): (&f32, &f32)| ((fall.max(0.0) / mean + prior) / (gap + prior)).max(0.02);
+            self.effects = falls.iter().zip(&gaps).map(effect).collect();
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,193 @@
+//! Scores running processes over a sliding window, in bounded memory.
+
+use std::collections::VecDeque;
+
+use foldhash::HashMap;
+use svids_core::Row;
+use svids_datasets::{Event, Symbols, limits};
+
+use super::Scorer;
+use crate::data::symbol_of;
+use crate::{CallTraces, Detector, Error, Features, Form, LiveSpec, Result, Samples};
+
+/// The most processes that are followed at one time.
+pub const LIVE_PROCESSES: usize = 250_000;
+/// Many logs never say that a process has ended, so one that is silent for this many events is taken to have.
+const SILENCE: u64 = 1_000_000;
+/// A process that is silent for this many events has its latest calls scored without waiting for more.
+const PAUSE: u64 = 10_000;
+
+/// The detector's answer for one window of one process.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct WindowVerdict {
+    /// The process's id, if the log has ids.
+    pub pid: Option<u32>,
+    /// The reader's key for the process.
+    pub process: u64,
+    /// The line of the window's last call.
+    pub line: u64,
+    /// The time of that call, as the log writes it.
+    pub time: Option<String>,
+    /// The calls that the process has made so far.
+    pub calls: u64,
+    /// Whether the process ended with this window.
+    pub exited: bool,
+    /// A higher score is more suspicious.
+    pub score: f64,
+    /// The threshold for a process of this age.
+    pub threshold: f64,
+    /// Whether the score is above it.
+    pub alert: bool,
+    /// Whether the window holds a call that training did not.
+    pub unseen: bool,
+    /// For an alert, up to three runs of calls that most raised the score, with spaces between the calls.
+    pub grams: Vec<String>,
+}
+
+#[derive(Debug, Default)]
+struct Process {
+    pid: Option<u32>,
+    recent: VecDeque<u32>,
+    calls: u64,
+    /// Whether its latest call has been in a window.
+    scored: bool,
+    line: u64,
+    time: Option<String>,
+    last_event: u64,
+}
+
+impl Process {
+    /// The window that ends with its latest call, unless that has been taken already.
+    fn take_window(&mut self, key: u64, exited: bool) -> Option<(WindowVerdict, Vec<u32>)> {
+        if std::mem::replace(&mut self.scored, true) {
+            return None;
+        }
+        let Self { pid, calls, line, .. } = *self;
+        let verdict =
+            WindowVerdict { pid, process: key, line, time: self.time.clone(), calls, exited, ..Default::default() };
+        Some((verdict, self.recent.iter().copied().collect()))
+    }
+}
+
+/// Follows the processes of one input.
+#[derive(Debug)]
+pub struct Live<'a> {
+    scorer: &'a Scorer,
+    windows: LiveSpec,
+    names: Symbols,
+    processes: HashMap<u64, Process>,
+    events: u64,
+    due: Vec<(WindowVerdict, Vec<u32>)>,
+}
+
+impl Detector {
+    /// Starts to follow the processes of one input.
+    pub fn live(&self) -> Result<Live<'_>> {
+        if self.0.schema.form != Form::Traces {
+            return Err(Error::Form { expected: self.0.schema.form, found: Form::Traces });
+        }
+        let (scorer, windows) = (self.0.live.as_ref().unwrap_or(&self.0.main), self.0.spec.live);
+        Ok(Live {
+            scorer,
+            windows,
+            names: Symbols::default(),
+            processes: HashMap::default(),
+            events: 0,
+            due: Vec::new(),
+        })
+    }
+}
+
+impl Live<'_> {
+    /// Takes one call or exit. It fails past [`LIVE_PROCESSES`].
+    pub fn push(&mut self, event: &Event<'_>) -> Result<()> {
+        self.events += 1;
+        if self.events.is_multiple_of(PAUSE) {
+            self.sweep(PAUSE, SILENCE);
+        }
+        let Some(call) = event.call else {
+            self.end(event.process);
+            return Ok(());
+        };
+        let past =
+            |limit: usize, what: &str| Err(Error::unfit(format!("more than {limit} {what}, which is the limit")));
+        if self.processes.len() >= LIVE_PROCESSES && !self.processes.contains_key(&event.process) {
+            return past(LIVE_PROCESSES, "live processes");
+        }
+        let call = self.names.intern(call);
+        if self.names.len() > limits::SYMBOLS {
+            return past(limits::SYMBOLS, "distinct calls");
+        }
+        let process = self.processes.entry(event.process).or_default();
+        if process.recent.len() == self.windows.length {
+            process.recent.pop_front();
+        }
+        process.recent.push_back(call);
+        process.calls += 1;
+        (process.pid, process.line, process.last_event, process.scored) = (event.pid, event.line, self.events, false);
+        match event.time {
+            Some(time) => time.clone_into(process.time.get_or_insert_default()),
+            None => process.time = None,
+        }
+        if self.windows.is_due(process.calls) {
+            self.due.extend(process.take_window(event.process, false));
+        }
+        Ok(())
+    }
+
+    fn end(&mut self, key: u64) {
+        self.due.extend(self.processes.remove(&key).and_then(|mut process| process.take_window(key, true)));
+    }
+
+    /// Takes the last window of processes that have been silent for `pause` events, and ends those silent for `end`.
+    fn sweep(&mut self, pause: u64, end: u64) {
+        let (now, mut windows) = (self.events, Vec::new());
+        self.processes.retain(|key, process| {
+            let silence = now - process.last_event;
+            if silence >= pause {
+                windows.extend(process.take_window(*key, silence >= end));
+            }
+            silence < end
+        });
+        windows.sort_unstable_by_key(|(verdict, _)| (verdict.line, verdict.process));
+        self.due.extend(windows);
+    }
+
+    /// Scores the windows that have fallen due since the last call.
+    pub fn score(&mut self) -> Result<Vec<WindowVerdict>> {
+        if self.due.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (mut verdicts, calls): (Vec<WindowVerdict>, _) = std::mem::take(&mut self.due).into_iter().unzip();
+        let windows = Samples::Traces(CallTraces { names: self.names.names().map(String::from).collect(), calls });
+        let Scorer { model, calibration, ageing, .. } = self.scorer;
+        let views = model.views(&windows)?;
+        let (scores, unseen) = (model.scores_of_views(&views)?, model.features[0].has_unseen(&windows)?);
+        for (row, verdict) in verdicts.iter_mut().enumerate() {
+            (verdict.score, verdict.unseen) = (scores[row], unseen[row]);
+            verdict.threshold = calibration.threshold + ageing.rise(verdict.calls);
+            verdict.alert = verdict.score > verdict.threshold;
+            if let (true, Samples::Traces(traces)) = (verdict.alert, &windows) {
+                verdict.grams = self.grams(&traces.calls[row], views[0].row(row))?;
+            }
+        }
+        Ok(verdicts)
+    }
+
+    /// Ends every process, as at the end of the input, and scores what is left.
+    pub fn finish(&mut self) -> Result<Vec<WindowVerdict>> {
+        self.sweep(0, 0);
+        self.score()
+    }
+
+    fn grams(&self, window: &[u32], row: Row<'_>) -> Result<Vec<String>> {
+        let Features::Traces { grams, .. } = &self.scorer.model.features[0] else { return Ok(Vec::new()) };
+        let symbols: Vec<u32> = window.iter().map(|call| symbol_of(self.names.name(*call))).collect();
+        let name = |symbol: &u32| Some(self.names.name(window[symbols.iter().position(|other| other == symbol)?]));
+        let spelt = |column: usize| {
+            let (_, gram) = grams.columns_of(&symbols).find(|(other, _)| *other as usize == column)?;
+            Some(gram.iter().filter_map(name).collect::<Vec<_>>().join(" "))
+        };
+        Ok(self.scorer.explainer()?.reasons(row).into_iter().filter_map(spelt).collect())
+    }
+}

@@ -1,0 +1,113 @@
+//! Scores batches of records as they arrive.
+
+use svids_core::Rows;
+use svids_datasets::Batch;
+
+use super::explain::Explainer;
+use crate::data::{Identity, bind};
+use crate::series::Series;
+use crate::{Detector, Features, History, Result, Samples};
+
+/// The detector's answer for one record.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Verdict {
+    /// The record's position in its batch.
+    pub record: usize,
+    /// A higher score is more suspicious.
+    pub score: f64,
+    /// Whether the score is above the threshold.
+    pub alert: bool,
+    /// Whether the record holds a category or numbered column that training did not.
+    pub unseen: bool,
+}
+
+/// The detector's answers for one batch.
+#[derive(Debug, Clone)]
+pub struct Scored {
+    /// One for each sound record, in order.
+    pub verdicts: Vec<Verdict>,
+    /// One for each of the batch's records that could not be scored, such as for a word in a column of numbers.
+    pub errors: Vec<svids_datasets::Error>,
+    /// The batch's column that says when a record was made.
+    pub time: Option<usize>,
+    /// The batch's column that names a record.
+    pub id: Option<usize>,
+    /// The batch's column that says where a record comes from.
+    pub host: Option<usize>,
+    /// The records under the model's first features.
+    rows: Rows<'static>,
+    /// The records as read, if their columns are numbered.
+    numbered: Option<Rows<'static>>,
+    /// The batch's column behind each field that an alert can name.
+    columns: Vec<Option<usize>>,
+}
+
+/// Something that made a record an alert.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Reason<'a> {
+    /// A field of a table.
+    Field {
+        /// Its column in the batch, unless the batch leaves it out.
+        column: Option<usize>,
+        /// Its name in the training data.
+        name: &'a str,
+    },
+    /// An index of LIBSVM text, as written there.
+    Index(u32),
+}
+
+impl Detector {
+    /// Scores a batch of records, finding its columns by name. An error means that none can be scored.
+    ///
+    /// For a time series, pass an input's batches in order with one `history`. Otherwise it is not used, and batches
+    /// may be scored on any thread.
+    pub fn score_batch(&self, batch: &Batch, history: &mut History) -> Result<Scored> {
+        let (parts, threshold) = (&self.0, self.threshold());
+        let bound = bind(&parts.schema, batch)?;
+        let samples = parts.in_context(&bound.samples, history)?;
+        let model = &parts.main.model;
+        let mut views = model.views(&samples)?;
+        let scores = if samples.is_empty() { Vec::new() } else { model.scores_of_views(&views)? };
+        let unseen = model.features[0].has_unseen(&samples)?;
+        let verdict = |(row, record): (usize, &usize)| Verdict {
+            record: *record,
+            score: scores[row],
+            alert: scores[row] > threshold,
+            unseen: unseen[row],
+        };
+        let verdicts = bound.records.iter().enumerate().map(verdict).collect();
+
+        let columns = match parts.main.explainer()? {
+            Explainer::Fields(fields) if fields.names.iter().eq(parts.schema.fields.iter().map(|f| &f.name)) => {
+                bound.positions
+            }
+            Explainer::Fields(fields) => {
+                fields.names.iter().map(|name| batch.columns().position(Series::source_of(name))).collect()
+            }
+            Explainer::Sparse { .. } => Vec::new(),
+        };
+        let numbered = if let Samples::Sparse(rows) = bound.samples { Some(rows) } else { None };
+        let Identity { time, id, host } = Identity::find(&parts.schema, batch.columns());
+        Ok(Scored { verdicts, errors: bound.errors, time, id, host, rows: views.swap_remove(0), numbered, columns })
+    }
+
+    /// Up to three fields that most raised the score of `scored.verdicts[verdict]`, the strongest first.
+    ///
+    /// # Panics
+    /// Like a slice, if there is no such verdict; and if `scored` is from another detector.
+    pub fn explain(&self, scored: &Scored, verdict: usize) -> Vec<Reason<'_>> {
+        let Ok(explainer) = self.0.main.explainer() else { return Vec::new() };
+        let reasons = explainer.reasons(scored.rows.row(verdict)).into_iter();
+        match (explainer, &self.0.main.model.features[0], &scored.numbered) {
+            (Explainer::Fields(fields), ..) => reasons
+                .map(|field| Reason::Field { column: scored.columns[field], name: &fields.names[field] })
+                .collect(),
+            (_, Features::Sparse(encoder), Some(numbered)) => {
+                let indices = || numbered.row(verdict).nonzeros().map(|(index, _)| index as u32);
+                let index_of = |feature: usize| indices().find(|index| encoder.feature_of(*index) as usize == feature);
+                reasons.filter_map(index_of).map(Reason::Index).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,196 @@
+//! The bounded samples that a detector keeps in order to set its threshold, now and after every update.
+
+use std::borrow::Cow;
+
+use foldhash::{HashMap, HashSet};
+use serde::{Deserialize, Serialize};
+use svids_core::Label;
+use svids_features::stable_hash;
+
+use crate::data::{copies_by_key, halves};
+use crate::{Dataset, Result, Rule, Spec};
+
+/// The share of each class's distinct samples that is held out, until there are enough.
+const HELD_SHARE: [f64; 2] = [0.3, 0.1];
+const HELD_ATTACKS: usize = 1000;
+/// The most values or calls in the held-out samples of one class.
+const HELD_VALUES: usize = 4_000_000;
+/// With fewer distinct samples of a class, none can be spared at first.
+const FEWEST_AT_FIRST: usize = 10;
+/// A smaller update is likely a list of corrections, each of which is meant to be learnt.
+const FEWEST_LATER: usize = 50;
+const TYPICAL_SAMPLES: [usize; 2] = [2000, 1000];
+const TYPICAL_VALUES: usize = 500_000;
+
+/// Samples of both classes that stand for all the data so far, copies included, whether learnt or held out.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Typical {
+    pub(super) data: Dataset,
+    /// How many samples each stands for.
+    pub(super) weights: Vec<f64>,
+}
+
+impl Typical {
+    pub(super) fn empty_like(data: &Dataset) -> Self {
+        Self { data: data.select(&[]), weights: Vec::new() }
+    }
+
+    /// Thins the old and new samples together, by taking them at even steps of their cumulative weight.
+    pub(super) fn admit(&mut self, data: &Dataset) -> Result<()> {
+        let (mut old, mut new) = (Vec::new(), Vec::new());
+        let old_len = self.weights.len();
+        for label in Label::BOTH {
+            let earlier = self
+                .data
+                .rows_with(Some(label))
+                .into_iter()
+                .map(|row| (row, self.weights[row], self.data.samples.size(row)));
+            let later = data.rows_with(Some(label)).into_iter().map(|row| (old_len + row, 1.0, data.samples.size(row)));
+            let pool: Vec<_> = earlier.chain(later).filter(|(.., size)| *size <= TYPICAL_VALUES).collect();
+            let total: f64 = pool.iter().map(|(_, weight, _)| weight).sum();
+            let mean_size = pool.iter().map(|(_, weight, size)| weight * *size as f64).sum::<f64>() / total;
+            let room = TYPICAL_SAMPLES[label.index()].min((TYPICAL_VALUES as f64 / mean_size) as usize).max(1);
+            let (step, fits) = (total / room as f64, pool.len() <= room);
+            let mut reached = step / 2.0;
+            for (row, weight, _) in pool {
+                let hits = ((reached + weight) / step).floor() - (reached / step).floor();
+                reached += weight;
+                if fits || hits > 0.0 {
+                    let weight = if fits { weight } else { hits * step };
+                    if row < old_len { old.push((row, weight)) } else { new.push((row - old_len, weight)) }
+                }
+            }
+        }
+        let rows = |chosen: &[(usize, f64)]| chosen.iter().map(|(row, _)| *row).collect::<Vec<_>>();
+        self.data = self.data.select(&rows(&old));
+        self.data.append(&data.select(&rows(&new)))?;
+        self.weights = old.iter().chain(&new).map(|(_, weight)| *weight).collect();
+        Ok(())
+    }
+}
+
+/// What a detector keeps of its data beside the support vectors.
+///
+/// Whether a sample is held out depends on a seeded hash of its content, its *rank*: the lowest ranks are held. So
+/// copies stay together even when they arrive in different updates, and the held-out samples are a fair draw from all
+/// distinct ones. In a time series the newest have the lowest ranks.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Reserve {
+    /// Distinct samples that the model has not learnt.
+    pub(super) held: Dataset,
+    ranks: Vec<u64>,
+    pub(super) typical: Typical,
+    /// Samples offered so far.
+    offered: u64,
+}
+
+impl Reserve {
+    pub(super) fn empty_like(data: &Dataset) -> Self {
+        Self { held: data.select(&[]), ranks: Vec::new(), typical: Typical::empty_like(data), offered: 0 }
+    }
+
+    pub(super) fn is_whole(&self) -> bool {
+        let sound = self.held.check().is_ok() && self.typical.data.check().is_ok();
+        sound && self.ranks.len() == self.held.len() && self.typical.weights.len() == self.typical.data.len()
+    }
+
+    /// Keeps some of `data`, and returns what is to be learnt: the rest, and any held-out samples that it displaced.
+    pub(super) fn admit<'a>(&mut self, data: &'a Dataset, spec: &Spec, most_normal: usize) -> Result<Cow<'a, Dataset>> {
+        if spec.threshold == Rule::Zero {
+            self.typical.admit(data)?;
+            return Ok(Cow::Borrowed(data));
+        }
+        let keys = data.samples.keys();
+        self.forget_superseded(data, &keys);
+        self.typical.admit(data)?;
+
+        let old_len = self.held.len();
+        let (mut old, mut new) = (Vec::new(), Vec::new());
+        for (label, most) in [(Label::Normal, most_normal), (Label::Attack, HELD_ATTACKS)] {
+            let earlier = self
+                .held
+                .rows_with(Some(label))
+                .into_iter()
+                .map(|row| (self.ranks[row], row, self.held.samples.size(row)));
+            let later = self.candidates(data, &keys, label, spec).into_iter();
+            let mut pool: Vec<_> =
+                earlier.chain(later.map(|(rank, row)| (rank, old_len + row, data.samples.size(row)))).collect();
+            pool.sort_unstable();
+            let mut values = 0;
+            for (rank, row, size) in pool.into_iter().take(most) {
+                values += size;
+                if values <= HELD_VALUES {
+                    if row < old_len { old.push((row, rank)) } else { new.push((row - old_len, rank)) }
+                }
+            }
+        }
+        let rows = |chosen: &[(usize, u64)]| chosen.iter().map(|(row, _)| *row).collect::<Vec<_>>();
+        let (old_rows, new_rows) = (rows(&old), rows(&new));
+
+        let identity = |row: usize| (if spec.series { row as u64 } else { keys[row] }, data.labels[row]);
+        let now_held: HashSet<_> = new_rows.iter().map(|row| identity(*row)).collect();
+        let still_held: HashSet<usize> = old_rows.iter().copied().collect();
+        let mut lesson = self.held.select(&(0..old_len).filter(|row| !still_held.contains(row)).collect::<Vec<_>>());
+        lesson.append(
+            &data.select(&(0..data.len()).filter(|row| !now_held.contains(&identity(*row))).collect::<Vec<_>>()),
+        )?;
+
+        self.held = self.held.select(&old_rows);
+        self.held.append(&data.select(&new_rows))?;
+        self.ranks = old.iter().chain(&new).map(|(_, rank)| *rank).collect();
+        self.offered += data.len() as u64;
+        Ok(Cow::Owned(lesson))
+    }
+
+    /// A sample that arrives again is held or learnt anew, under its newer label.
+    fn forget_superseded(&mut self, data: &Dataset, keys: &[u64]) {
+        if self.offered == 0 {
+            return;
+        }
+        let mut newer: HashMap<u64, [bool; 2]> = HashMap::default();
+        for (key, label) in keys.iter().zip(&data.labels) {
+            label.iter().for_each(|label| newer.entry(*key).or_default()[label.index()] = true);
+        }
+        let held_keys = self.held.samples.keys();
+        let kept: Vec<usize> = (0..self.held.len()).filter(|row| !newer.contains_key(&held_keys[*row])).collect();
+        self.ranks = kept.iter().map(|row| self.ranks[*row]).collect();
+        self.held = self.held.select(&kept);
+
+        let Typical { data: typical, weights } = &mut self.typical;
+        let typical_keys = typical.samples.keys();
+        let agrees = |row: &usize| match (newer.get(&typical_keys[*row]), typical.labels[*row]) {
+            (Some(labels), Some(label)) => labels[label.index()],
+            _ => true,
+        };
+        let kept: Vec<usize> = (0..typical.len()).filter(agrees).collect();
+        *weights = kept.iter().map(|row| weights[*row]).collect();
+        *typical = typical.select(&kept);
+    }
+
+    /// The rank and row of each sample of one class that may be held out.
+    fn candidates(&self, data: &Dataset, keys: &[u64], label: Label, spec: &Spec) -> Vec<(u64, usize)> {
+        let rows = data.rows_with(Some(label));
+        let copies = copies_by_key(&rows.iter().map(|row| keys[*row]).collect::<Vec<_>>());
+        if copies.len() < if self.offered == 0 { FEWEST_AT_FIRST } else { FEWEST_LATER } {
+            return Vec::new();
+        }
+        let share = HELD_SHARE[label.index()];
+        if spec.series {
+            let newest = &rows[rows.len() - (rows.len() as f64 * share) as usize..];
+            return newest.iter().map(|row| (u64::MAX - self.offered - *row as u64, *row)).collect();
+        }
+        let mut sizes = vec![0_usize; copies.len()];
+        copies.group_of.iter().for_each(|group| sizes[*group] += 1);
+        let usual_size = *sizes.clone().select_nth_unstable(copies.len() / 2).1;
+        // A sample that is a real part of the traffic will come again, and must be learnt to keep it from alerting.
+        let is_common = |size: usize| size > 3 * usual_size && size as f64 >= spec.far / 4.0 * rows.len() as f64;
+        let rank = |row: usize| stable_hash([spec.seed, keys[row]].into_iter().flat_map(halves));
+        let distinct = copies.first_row.iter().zip(sizes).filter(|(_, size)| !is_common(*size));
+        let ranked = distinct.map(|(first, _)| (rank(rows[*first]), rows[*first]));
+        ranked
+            .filter(|(rank, row)| {
+                (*rank as f64) < share * u64::MAX as f64 && data.samples.size(*row) <= HELD_VALUES / 20
+            })
+            .collect()
+    }
+}

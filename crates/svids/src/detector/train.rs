@@ -1,0 +1,60 @@
+use svids_core::Control;
+
+use super::{Parts, Record, Scorer, expanded};
+use crate::data::Reading;
+use crate::procedure::check_classes;
+use crate::series::Series;
+use crate::{Dataset, Detector, Error, Form, History, Inputs, Method, Result, Rule, Spec};
+
+impl Detector {
+    /// Trains on data in memory.
+    pub fn train(spec: &Spec, data: &Dataset, control: &Control) -> Result<Self> {
+        spec.check()?;
+        data.check()?;
+        check_classes(&spec.method, data.counts(), &data.sources)?;
+        Self::begin(spec, data, &mut History::default(), control)?.calibrated()
+    }
+
+    /// Reads `inputs` and trains on them. LASVM holds only a part of a table at a time: features and parameters come
+    /// from the first part, and the later ones are learnt as updates are.
+    pub fn train_from(spec: &Spec, inputs: &Inputs, control: &Control) -> Result<Self> {
+        spec.check()?;
+        let reading = Reading::inferring(&spec.columns);
+        if !matches!(spec.method, Method::Lasvm(_)) {
+            return Self::train(spec, &reading.whole(inputs, control)?, control);
+        }
+        let (mut detector, mut history) = (None::<Self>, History::default());
+        let schema = reading.in_parts(inputs, control, &mut |part| match &mut detector {
+            Some(detector) => detector.absorb(&*expanded(detector.0.series.as_ref(), &part, &mut history)?, control),
+            None => Self::begin(spec, &part, &mut history, control).map(|begun| detector = Some(begun)),
+        })?;
+        let mut detector = detector.ok_or_else(|| Error::unfit("the input holds no records"))?;
+        check_classes(&spec.method, detector.0.record.counts, &detector.0.record.sources)?;
+        detector.0.schema = schema;
+        detector.calibrated()
+    }
+
+    /// A detector that is yet to be calibrated.
+    fn begin(spec: &Spec, data: &Dataset, history: &mut History, control: &Control) -> Result<Self> {
+        let series = spec.series.then(|| Series::fit(data)).transpose()?;
+        let (main, notes) = Scorer::fit(spec, &*expanded(series.as_ref(), data, history)?, control)?;
+        let has_windows = data.schema.form == Form::Traces && spec.live.enabled && spec.threshold == Rule::Far;
+        let live = has_windows.then(|| Scorer::fit_windows(spec, data, control)).transpose()?;
+        let mut record = Record { notes, ..Record::default() };
+        record.add(data);
+        Ok(Self(Parts { spec: spec.clone(), schema: data.schema.clone(), series, main, live, record }))
+    }
+
+    /// Learns from more data, which already has a series' added columns. The thresholds are then out of date.
+    pub(super) fn absorb(&mut self, data: &Dataset, control: &Control) -> Result<()> {
+        let Parts { spec, main, live, record, .. } = &mut self.0;
+        record.add(data);
+        live.iter_mut().chain([main]).try_for_each(|scorer| scorer.learn(data, spec, control))
+    }
+
+    pub(super) fn calibrated(mut self) -> Result<Self> {
+        let Parts { spec, main, live, .. } = &mut self.0;
+        live.iter_mut().chain([main]).try_for_each(|scorer| scorer.calibrate(spec))?;
+        Ok(self)
+    }
+}

@@ -1,0 +1,54 @@
+use serde::{Deserialize, Serialize};
+use svids_core::{Copies, Label, Rows};
+
+use super::Lesson;
+use crate::Result;
+
+/// Training rows with the weights and coefficients that the solver needs to go on from them.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Support {
+    pub(super) rows: Rows<'static>,
+    pub(super) labels: Vec<Label>,
+    pub(super) weights: Vec<f64>,
+    pub(super) coefficients: Vec<f64>,
+}
+
+impl Support {
+    /// The rows whose coefficient is not zero. `weights` are all 1 if absent.
+    pub(super) fn after_fit(rows: &Rows<'_>, labels: &[Label], weights: Option<&[f64]>, coefficients: &[f64]) -> Self {
+        let kept: Vec<usize> = (0..rows.len()).filter(|row| coefficients[*row] != 0.0).collect();
+        let rows = rows.select(&kept);
+        let copies = Copies::find_keyed(&rows, |row| labels[kept[row]].index() as u64);
+        let mut support = Self {
+            rows: rows.select(&copies.first_row),
+            labels: copies.first_row.iter().map(|row| labels[kept[*row]]).collect(),
+            weights: vec![0.0; copies.len()],
+            coefficients: vec![0.0; copies.len()],
+        };
+        for (row, group) in kept.into_iter().zip(copies.group_of) {
+            support.weights[group] += weights.map_or(1.0, |weights| weights[row]);
+            support.coefficients[group] += coefficients[row];
+        }
+        support
+    }
+
+    /// No rows yet, stored as `rows` are.
+    pub(super) fn none_like(rows: &Rows<'_>) -> Self {
+        Self { rows: rows.select(&[]), labels: Vec::new(), weights: Vec::new(), coefficients: Vec::new() }
+    }
+
+    /// These rows and then the lesson's, which start at coefficient zero. `weights` are all 1 if absent.
+    pub(super) fn and(&self, lesson: &Lesson, weights: Option<Vec<f64>>) -> Result<Self> {
+        let mut joined = self.clone();
+        joined.rows.append(&lesson.rows)?;
+        joined.labels.extend_from_slice(&lesson.labels);
+        joined.weights.extend(weights.unwrap_or_else(|| vec![1.0; lesson.labels.len()]));
+        joined.coefficients.resize(joined.labels.len(), 0.0);
+        Ok(joined)
+    }
+
+    /// What is left of these rows after a fit on them.
+    pub(super) fn refitted(&self, coefficients: &[f64]) -> Self {
+        Self::after_fit(&self.rows, &self.labels, Some(&self.weights), coefficients)
+    }
+}

@@ -1,0 +1,57 @@
+//! From training data to a model, for each method.
+
+use svids_core::Control;
+
+use crate::model::Lesson;
+use crate::search::Candidates;
+use crate::{Dataset, Error, Features, Member, Method, Model, OneClassSpec, Result, SearchReport, Spec};
+
+/// A model, and how it was arrived at.
+pub(crate) struct Fitted {
+    pub(crate) model: Model,
+    pub(crate) search: Option<SearchReport>,
+    /// What the user should know.
+    pub(crate) notes: Vec<String>,
+}
+
+/// Fits the spec's method on all of `data`. Samples for calibration have been taken out before; the joining rule and
+/// the threshold are set on them afterwards.
+pub(crate) fn fit(spec: &Spec, data: &Dataset, control: &Control) -> Result<Fitted> {
+    let method = match &spec.method {
+        Method::Auto {} if data.counts().attack > 0 => &Method::Svm {},
+        Method::Auto {} => &Method::Svdd(OneClassSpec::default()),
+        method => method,
+    };
+    fit_one(spec, method, data, control)
+}
+
+/// One member of `method` on the spec's features, with the spec's search.
+pub(crate) fn fit_one(spec: &Spec, method: &Method, data: &Dataset, control: &Control) -> Result<Fitted> {
+    let features = Features::fit(&data.samples, &spec.features)?;
+    let lesson = Lesson::new(&features, data, spec)?;
+    let candidates = Candidates::new(spec, method, &lesson);
+    let search = if candidates.is_choice() { candidates.search(&lesson, control)? } else { None };
+    let mut notes = Vec::new();
+    if candidates.is_choice() && search.is_none() && method.nu().is_none() {
+        notes.push("there were too few samples of a class to search for C and gamma, so they are middle values".into());
+    }
+    let recipe = candidates.recipe(search.as_ref().map(|search| search.best));
+    let member = Member::fit(recipe, 0, &lesson, &spec.settings(control), spec.seed)?;
+    Ok(Fitted { model: Model::single(features, member), search, notes })
+}
+
+/// Checks that the data has what the method needs.
+pub(crate) fn check_classes(method: &Method, counts: crate::Counts, sources: &[String]) -> Result<()> {
+    let name = method.name();
+    let cause = match counts {
+        _ if counts.normal == 0 => "there are no normal samples to learn from".to_owned(),
+        _ if counts.attack == 0 && method.nu().is_none() && !matches!(method, Method::Auto {}) => {
+            format!("there are no attacks, and {name} needs both classes; add some, or use --method auto or svdd")
+        }
+        _ if counts.unlabelled == 0 && matches!(method, Method::DcTsvm(_)) => {
+            format!("there are no unlabelled samples, which {name} learns from; give some with --unlabelled")
+        }
+        _ => return Ok(()),
+    };
+    Err(if sources.is_empty() { Error::unfit(cause) } else { Error::unfit(cause).in_source(sources.join(", ")) })
+}

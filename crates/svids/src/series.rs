@@ -1,0 +1,58 @@
+//! Gives each record of a time series columns about its recent past, after which it can be scored like any other.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+use svids_features::{Column, Table};
+
+use crate::{Dataset, Error, Result, Samples};
+
+const MEAN: &str = " (recent mean)";
+
+/// The last records of one input, which a detector for time series needs in order to score the next.
+#[derive(Debug, Clone, Default)]
+pub struct History {
+    recent: Table,
+}
+
+/// The columns that are added to a time series.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Series {
+    /// The records in a window, the newest included.
+    window: usize,
+}
+
+impl Series {
+    /// Chooses the columns from training data in time order.
+    pub(crate) fn fit(data: &Dataset) -> Result<Self> {
+        match data.samples {
+            Samples::Table(_) => Ok(Self { window: 10 }),
+            _ => Err(Error::unfit(format!("--series needs a table, not {}", data.samples.form()))),
+        }
+    }
+
+    /// The input column that `name` is, or was made from.
+    pub(crate) fn source_of(name: &str) -> &str {
+        name.strip_suffix(MEAN).unwrap_or(name)
+    }
+
+    /// `samples`, which follow `history`, with the added columns. The result does not depend on how an input is cut up.
+    pub(crate) fn expand<'a>(&self, samples: &'a Samples, history: &mut History) -> Result<Cow<'a, Samples>> {
+        let Samples::Table(table) = samples else { return Ok(Cow::Borrowed(samples)) };
+        let earlier = history.recent.len();
+        history.recent.append(table)?;
+        let mut columns = table.columns().to_vec();
+        for (name, column) in history.recent.columns() {
+            let Column::Numbers(values) = column else { continue };
+            let mean = |end: usize| {
+                let window =
+                    values[(end + 1).saturating_sub(self.window)..=end].iter().filter(|value| value.is_finite());
+                window.clone().sum::<f64>() / window.count() as f64
+            };
+            columns.push((format!("{name}{MEAN}"), Column::Numbers((earlier..values.len()).map(mean).collect())));
+        }
+        let total = history.recent.len();
+        history.recent = history.recent.select(&(total.saturating_sub(self.window)..total).collect::<Vec<_>>());
+        Ok(Cow::Owned(Samples::Table(Table::new(columns)?)))
+    }
+}

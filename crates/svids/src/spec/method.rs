@@ -1,0 +1,144 @@
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+use svids_fuzzy::FuzzyParams;
+use svids_solvers::{Epochs, Selection};
+use svids_strategies::{DcTsvm, IncrementalParams};
+
+use super::require;
+use crate::{Error, Result};
+
+/// A learning method with its own parameters. In a spec it is a table whose `type` is the method's name.
+///
+/// Variants without parameters have braces because only then does serde refuse unknown keys.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "kebab-case", deny_unknown_fields)]
+pub enum Method {
+    /// The default procedure, which suits itself to the data.
+    Auto {},
+    /// The soft-margin SVM.
+    Svm {},
+    /// The smallest sphere around the normal samples.
+    Svdd(OneClassSpec),
+    /// The hyperplane between the normal samples and the origin.
+    OneClass(OneClassSpec),
+    /// The fuzzy SVM, in which samples count by their membership of their class.
+    Fuzzy(FuzzyParams),
+    /// The online SVM.
+    Lasvm(LasvmSpec),
+    /// An SVM whose updates select samples by their similarity to each class's support vectors.
+    Sisvm(IncrementalParams),
+    /// The transductive committee, which learns from unlabelled samples too.
+    DcTsvm(DcTsvm),
+}
+
+impl Default for Method {
+    fn default() -> Self {
+        Self::Auto {}
+    }
+}
+
+impl Method {
+    /// The names that the command offers.
+    pub const NAMES: [&str; 7] = ["auto", "svm", "svdd", "fuzzy", "lasvm", "sisvm", "dc-tsvm"];
+
+    /// The method's `type` in a spec.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Auto {} => "auto",
+            Self::Svm {} => "svm",
+            Self::Svdd(_) => "svdd",
+            Self::OneClass(_) => "one-class",
+            Self::Fuzzy(_) => "fuzzy",
+            Self::Lasvm(_) => "lasvm",
+            Self::Sisvm(_) => "sisvm",
+            Self::DcTsvm(_) => "dc-tsvm",
+        }
+    }
+
+    /// The share of outliers, for the methods that learn from normal samples alone.
+    pub fn nu(&self) -> Option<f64> {
+        match self {
+            Self::Svdd(spec) | Self::OneClass(spec) => Some(spec.nu),
+            _ => None,
+        }
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        if let Self::Fuzzy(params) = self {
+            params.check()?;
+        }
+        require(self.nu().is_none_or(|nu| nu > 0.0 && nu <= 1.0), "`method.nu` must be above 0 and at most 1")
+    }
+}
+
+impl FromStr for Method {
+    type Err = Error;
+
+    /// The method of this name, with its default parameters.
+    fn from_str(name: &str) -> Result<Self> {
+        serde_json::from_value(serde_json::json!({ "type": name })).map_err(|error| Error::Spec(error.to_string()))
+    }
+}
+
+/// The parameters of a model of normal samples.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct OneClassSpec {
+    /// The largest share of training samples left outside.
+    pub nu: f64,
+}
+
+impl Default for OneClassSpec {
+    fn default() -> Self {
+        Self { nu: 0.05 }
+    }
+}
+
+/// The parameters of LASVM. On a stream, the epochs and the finishing step apply to each part that is held in memory.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct LasvmSpec {
+    /// How the next sample is picked.
+    pub selection: Selection,
+    /// How often the samples are gone through.
+    pub epochs: Passes,
+    /// The most labels to look at, over the model's life.
+    pub label_budget: Option<usize>,
+    /// The kernel cache, in megabytes.
+    pub cache_mb: Option<f64>,
+    /// Whether to end by optimising over the support vectors.
+    pub finish: bool,
+}
+
+impl Default for LasvmSpec {
+    fn default() -> Self {
+        Self {
+            selection: Selection::Random,
+            epochs: Passes::Fixed(1),
+            label_budget: None,
+            cache_mb: None,
+            finish: true,
+        }
+    }
+}
+
+/// A number of epochs, or `"until-converged"`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Passes {
+    /// As many as it takes to reach the batch optimum.
+    UntilConverged,
+    /// This many.
+    #[serde(untagged)]
+    Fixed(usize),
+}
+
+impl From<Passes> for Epochs {
+    fn from(passes: Passes) -> Self {
+        match passes {
+            Passes::UntilConverged => Self::UntilConverged,
+            Passes::Fixed(count) => Self::Fixed(count),
+        }
+    }
+}

@@ -1,0 +1,77 @@
+use svids::{Detector, Event, LIVE_PROCESSES, Label, WindowVerdict};
+
+use crate::logs::*;
+
+fn event(process: u64, line: usize, call: Option<u32>) -> Event<'static> {
+    Event {
+        line: line as u64,
+        process,
+        pid: Some(process as u32),
+        time: None,
+        call: call.map(|call| CALLS[call as usize]),
+    }
+}
+
+/// The verdicts on processes that take turns to make their calls, and have not yet ended.
+fn running(detector: &Detector, processes: &[Vec<u32>]) -> Vec<WindowVerdict> {
+    let mut live = detector.live().unwrap();
+    for step in 0..processes.iter().map(Vec::len).max().unwrap() {
+        for (process, calls) in (0..).zip(processes).filter(|(_, calls)| step < calls.len()) {
+            live.push(&event(process, step + 1, Some(calls[step]))).unwrap();
+        }
+    }
+    live.score().unwrap()
+}
+
+#[test]
+fn a_daemon_alerts_when_it_turns_and_not_for_its_age() {
+    let one_long_trace = traces(vec![serving(100_000, 1)], Label::Normal);
+    for data in [servers(400), one_long_trace] {
+        let turned = [serving(100_000, 1001), shell(100)].concat();
+        let verdicts = running(&train("", &data), &[serving(100_000, 1000), turned]);
+        let alerts: Vec<_> = verdicts.iter().filter(|verdict| verdict.alert).collect();
+        assert!(alerts.iter().all(|alert| alert.pid == Some(1) && alert.calls > 100_000), "{:?}", alerts[0]);
+        let last = alerts.last().unwrap();
+        assert!(!last.exited && last.unseen && last.grams[0].contains("dup2"), "{last:?}");
+    }
+}
+
+#[test]
+fn a_strictly_periodic_daemon_is_quiet_at_any_phase() {
+    let cycle = |skip: usize, length: usize| (0..5).cycle().skip(skip).take(length).collect::<Vec<u32>>();
+    let detector = train("", &traces(vec![cycle(0, 20_000)], Label::Normal));
+    let verdicts = running(&detector, &[cycle(3, 5000), shell(100)]);
+    assert!(verdicts.iter().all(|verdict| verdict.alert == (verdict.pid == Some(1))));
+}
+
+#[test]
+fn every_call_is_in_a_window_by_the_end() {
+    let detector = train("", &servers(30));
+    let mut live = detector.live().unwrap();
+    for (process, calls) in [(1, 7), (2, 130), (3, 125)] {
+        serving(calls, 1).into_iter().for_each(|call| live.push(&event(process, 1, Some(call))).unwrap());
+    }
+    live.push(&event(1, 1, None)).unwrap();
+    let ends =
+        |verdicts: Vec<WindowVerdict>| verdicts.iter().map(|v| (v.process, v.calls, v.exited)).collect::<Vec<_>>();
+    assert_eq!(
+        ends(live.score().unwrap()),
+        [(2, 100, false), (2, 125, false), (3, 100, false), (3, 125, false), (1, 7, true)]
+    );
+    assert_eq!(ends(live.finish().unwrap()), [(2, 130, true)]);
+}
+
+#[test]
+fn too_many_processes_are_refused() {
+    let detector = train("", &servers(5));
+    let mut live = detector.live().unwrap();
+    let refused = (0..).find(|process| live.push(&event(*process, 1, Some(0))).is_err());
+    assert_eq!(refused, Some(LIVE_PROCESSES as u64));
+}
+
+#[test]
+fn a_process_that_falls_silent_is_scored_without_an_exit() {
+    let verdicts = running(&train("", &servers(100)), &[shell(12), serving(25_000, 1)]);
+    let silent: Vec<_> = verdicts.iter().filter(|verdict| verdict.pid == Some(0)).collect();
+    assert!(silent.len() == 1 && silent[0].alert && silent[0].calls == 12);
+}

@@ -1,0 +1,11 @@
+//! The detector as a user of the crate meets it, on seeded synthetic logs.
+
+mod calibration;
+mod columns;
+mod explain;
+mod file;
+mod live;
+mod logs;
+mod methods;
+mod spec;
+mod update;

@@ -1,0 +1,56 @@
+use svids::{Control, Grid, Method, Metric, Spec};
+
+use crate::logs::{dataset, spec, traffic, train};
+
+#[test]
+fn a_misspelt_key_is_an_error_at_any_depth() {
+    let misspelt = [
+        "gama = 1",
+        "method = { type = 'svm', gama = 1 }",
+        "method = { type = 'svdd', gama = 1 }",
+        "method = { type = 'fuzzy', gama = 1 }",
+        "kernel = { type = 'rbf', gama = 1 }",
+        "search.gama = 1",
+        "columns.gama = 1",
+        "features.records.gama = 1",
+    ];
+    for line in misspelt {
+        let error = Spec::from_toml(&format!("seed = 1\n{line}")).unwrap_err().to_string();
+        assert!(error.contains("unknown field `gama`") && error.contains("line 2"), "{error}");
+    }
+}
+
+#[test]
+fn values_out_of_range_are_named() {
+    for (line, key) in
+        [("far = 1", "far"), ("c = [1, 0]", "`c`"), ("gamma = []", "gamma"), ("live.stride = 0", "stride")]
+    {
+        assert!(Spec::from_toml(line).unwrap_err().to_string().contains(key), "{line}");
+    }
+}
+
+#[test]
+fn every_method_goes_by_its_name_and_survives_toml() {
+    for name in Method::NAMES {
+        let spec = Spec { method: name.parse().unwrap(), c: Some(Grid::Many(vec![1.0, 2.0])), ..Spec::default() };
+        assert_eq!(spec.method.name(), name);
+        assert_eq!(Spec::from_toml(&toml::to_string(&spec).unwrap()).unwrap(), spec);
+    }
+    assert!(Spec::from_toml("method = { type = 'lasvm', epochs = 'until-converged' }").is_ok());
+    assert!("forest".parse::<Method>().is_err());
+}
+
+#[test]
+fn the_search_measures_every_point_and_training_takes_the_best() {
+    let toml =
+        "method.type = 'svm'\nthreshold = 'zero'\nc = [100, 0.0001]\ngamma = [1, 1e6]\nsearch.metric = 'accuracy'";
+    let data = dataset(&traffic(200, 1));
+    let report = svids::search(&spec(toml), &data, &Control::default()).unwrap();
+    assert_eq!(
+        (report.metric, report.cells.len(), report.best.c, report.best.gamma),
+        (Metric::Accuracy, 4, 100.0, 1.0)
+    );
+    // At a tiny C or a huge gamma everything is called normal, which 5 flows in 7 are.
+    assert!(report.cells.iter().filter(|cell| **cell != report.best).all(|cell| (cell.score - 5.0 / 7.0).abs() < 0.01));
+    assert_eq!(train(toml, &data).summary().search, Some(report));
+}
