@@ -18,8 +18,8 @@ fn traffic(count: usize, centre: [f32; 2], rng: &mut Rng) -> (Array2<f32>, Vec<L
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut rng = seeded(1);
     let (rows, labels) = traffic(90, [3.0, 0.0], &mut rng);
-    let (batch, batch_labels) = traffic(600, [1.5, 1.8], &mut rng);
-    let (test, truth) = traffic(600, [1.5, 1.8], &mut rng);
+    let (batch, batch_labels) = traffic(600, [1.8, 1.8], &mut rng);
+    let (test, truth) = traffic(600, [1.8, 1.8], &mut rng);
     let show = |name: &str, model: &Expansion, rounds: usize| -> Result<(), Box<dyn std::error::Error>> {
         let confusion = Confusion::from_labels(&truth, &model.predict(&test)?)?;
         println!("{name}: {:.1}% detected after {rounds} rounds", 100.0 * confusion.detection_rate());

@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use svids_core::Label;
 use svids_solvers::Expansion;
@@ -58,7 +60,7 @@ impl Transductive for Tsvm {
         let mut weights = first.map(|weight| weight.min(self.guess_weight));
         let mut next =
             (unlabelled > 0).then(|| Round { added: guesses.into_iter().enumerate().collect(), ..Round::default() });
-        let (mut history, mut swaps_at_cost, mut settled) = (Vec::new(), 0, true);
+        let (mut history, mut swaps_at_cost, mut settled) = (Vec::new(), BTreeSet::new(), true);
         while let Some(round) = next.take() {
             svm.begin_round(history.len(), None)?;
             (labelled..labelled + unlabelled).for_each(|row| set.weights[row] = weights[set.labels[row].index()]);
@@ -68,8 +70,8 @@ impl Transductive for Tsvm {
             history.push(report(round, &model));
 
             settled = swapped.is_empty();
-            if !settled && swaps_at_cost < self.max_rounds_per_cost {
-                swaps_at_cost += 1;
+            // Each swap lowers a convex objective, but under a kernel such as the sigmoid, swaps can go round in circles.
+            if !settled && swaps_at_cost.len() < self.max_rounds_per_cost && swaps_at_cost.insert(swapped.clone()) {
                 let swap = |row: &usize| {
                     set.coefficients[labelled + row] = 0.0;
                     set.labels[labelled + row] = set.labels[labelled + row].opposite();
@@ -78,7 +80,7 @@ impl Transductive for Tsvm {
                 next = Some(Round { added: swapped.iter().map(swap).collect(), reset: swapped, support_vectors: 0 });
             } else if weights != [self.guess_weight; 2] {
                 weights = weights.map(|weight| (2.0 * weight).min(self.guess_weight));
-                (next, swaps_at_cost) = (Some(Round::default()), 0);
+                (next, swaps_at_cost) = (Some(Round::default()), BTreeSet::new());
             }
         }
         let guesses = set.labels[labelled..].iter().copied().map(Some).collect();

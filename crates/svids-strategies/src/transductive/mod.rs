@@ -48,7 +48,7 @@ pub struct Transduction {
     pub history: Vec<Round>,
     /// The number of SVMs summed in `model`.
     pub members: usize,
-    /// Whether the method's own stopping rule ended it, rather than its limit on rounds.
+    /// Whether the method's own stopping rule ended it, rather than a limit on rounds or a cycle.
     pub settled: bool,
 }
 

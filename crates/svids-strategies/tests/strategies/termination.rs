@@ -58,10 +58,12 @@ proptest! {
     fn transductive_methods_end(svm in svms(), first in rows(2..16), (pool, _) in rows(0..24), members in 1..6_usize) {
         let task = Task::new(&svm, first.0.view(), &first.1, pool.view(), 1).unwrap();
         let committee = DcTsvm { members, batch: Some(3), ..DcTsvm::default() };
-        for method in [&committee as &dyn Transductive, &Ptsvm::default(), &Tsvm::default()] {
+        let joachims = Tsvm { max_rounds_per_cost: usize::MAX, ..Tsvm::default() };
+        for method in [&committee as &dyn Transductive, &Ptsvm::default(), &joachims] {
             let result = method.run(&task, None).unwrap();
-            prop_assert!(result.settled);
-            prop_assert!(result.history.len() <= 3 * (members + 1) * pool.len() + 100);
+            let may_cycle = matches!(result.model.combination().kernel(), Kernel::Sigmoid { .. });
+            prop_assert!(result.settled || may_cycle);
+            prop_assert!(result.history.len() <= 3 * (members + 1) * pool.len() + 200);
             prop_assert_eq!(replay(&result.history, pool.len()), result.guesses);
         }
     }
