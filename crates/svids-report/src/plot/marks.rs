@@ -141,7 +141,10 @@ fn heat(area: &Area<'_>, plot: &Plot, grid: &Grid, label: &str) -> Result<(), Er
         Rectangle::new(corners(*cell), shade(rank).filled())
     }))?;
     let best = cells.iter().find(|cell| grid.at(cell.0, cell.1) == ranked[top]);
-    chart.draw_series(best.map(|cell| Rectangle::new(corners(*cell), colour(1).stroke_width(4))))?;
+    let outline = |[(left, low), (right, high)]: [(f64, f64); 2]| {
+        PathElement::new([(left, low), (right, low), (right, high), (left, high), (left, low)], RED.stroke_width(4))
+    };
+    chart.draw_series(best.map(|cell| outline(corners(*cell))))?;
 
     let height = key.dim_in_pixel().1 as i32 - 72;
     let rank_at = |pixel: i32| (top as f64 * (1.0 - f64::from(pixel) / f64::from(height))).round() as usize;
