@@ -2,6 +2,8 @@
 
 mod data;
 mod fetch;
+mod reproduce;
+mod studies;
 
 use clap::Parser;
 
@@ -9,11 +11,15 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    Reproduce(reproduce::Args),
+    Results(reproduce::publish::Args),
     Fetch(fetch::Arguments),
 }
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
+        Task::Reproduce(args) => reproduce::run(args),
+        Task::Results(args) => reproduce::publish::run(args),
         Task::Fetch(arguments) => fetch::run(arguments),
     }
 }

@@ -1,0 +1,31 @@
+//! Cross-validates every cell of a grid within the training part.
+
+use anyhow::Result;
+use serde::Deserialize;
+use svids::Spec;
+
+use crate::reproduce::{Context, DataSource, Outcome, Split, Trial};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Search {
+    data: DataSource,
+    #[serde(default)]
+    split: Split,
+    spec: Spec,
+}
+
+impl Trial for Search {
+    fn data(&self) -> Option<&DataSource> {
+        Some(&self.data)
+    }
+
+    fn run(&self, context: &Context, out: &mut Outcome) -> Result<()> {
+        let train = self.split.draw(context.dataset()?, context.seed)?.train;
+        let report = svids::search(&Spec { seed: context.seed, ..self.spec.clone() }, &train, &context.control)?;
+        for cell in &report.cells {
+            out.at("c", cell.c).at("gamma", cell.gamma).put("search_score", cell.score);
+        }
+        Ok(())
+    }
+}

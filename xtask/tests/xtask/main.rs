@@ -1,0 +1,3 @@
+//! Drives the built program.
+
+mod reproduce;
