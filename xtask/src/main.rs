@@ -1,5 +1,6 @@
 //! Runs the experiments, downloads their data and benchmarks svids.
 
+mod bench;
 mod data;
 mod fetch;
 mod reproduce;
@@ -14,6 +15,7 @@ enum Task {
     Reproduce(reproduce::Args),
     Results(reproduce::publish::Args),
     Fetch(fetch::Arguments),
+    Bench(bench::Args),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -21,5 +23,6 @@ fn main() -> anyhow::Result<()> {
         Task::Reproduce(args) => reproduce::run(args),
         Task::Results(args) => reproduce::publish::run(args),
         Task::Fetch(arguments) => fetch::run(arguments),
+        Task::Bench(arguments) => bench::run(arguments),
     }
 }

@@ -1,0 +1,25 @@
+"""Times `GridSearchCV` over a library's SVC. Usage: search.py LIBRARY PLAN_JSON_FILE DATA_FOLDER"""
+
+import json
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+from harness import load, report, timed
+from sklearn.model_selection import GridSearchCV
+
+
+def main(library: str, plan_file: str, data: str) -> None:
+    plan = json.loads(Path(plan_file).read_text())
+    rows, classes = load(data)
+    folds = [(np.array(train), np.array(test)) for train, test in plan["folds"]]
+    # scikit-learn's own solver has one thread, so its fits run side by side; intelex uses every core in each fit.
+    jobs = -1 if library == "sklearn" else None
+    search = GridSearchCV(import_module(f"{library}.svm").SVC(), plan["grid"], cv=folds, n_jobs=jobs, refit=False)
+    seconds, _ = timed(lambda: search.fit(rows, classes))
+    report(seconds, best_accuracy=search.best_score_)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

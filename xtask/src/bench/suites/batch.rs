@@ -1,0 +1,37 @@
+//! The headline: exact fits and prediction against LIBSVM and scikit-learn-intelex.
+
+use svids_solvers::Kernel;
+
+use crate::bench::fitting::{Formulation, KDD_50K, KDD_793K, NSL_KDD, PREDICTION, Task};
+use crate::bench::{Case, Data};
+
+pub fn cases() -> Vec<Case> {
+    let one_class = Task::new(Data::NslKddNormal, Formulation::OneClass(0.05), Kernel::Rbf { gamma: 1.0 });
+    vec![
+        flagship(KDD_793K, "kdd-793k", "793,486 rows, C 256, gamma 1").target(100.0),
+        KDD_50K.case("kdd-50k", "50,000 rows, C 256, gamma 1").target(10.0),
+        flagship(NSL_KDD, "nsl-kdd", "125,973 rows, C 10, gamma 1").target(10.0),
+        Task::rbf(Data::A9a, 1.0, 1.0 / 123.0).case("a9a", "32,561 rows, C 1, gamma 1/123").target(10.0),
+        Task::rbf(Data::W8a, 10.0, 0.05).case("w8a", "49,749 rows, C 10, gamma 0.05").target(8.0),
+        Task::rbf(Data::LetterHalves, 16.0, 4.0).case("letter", "A to M against the rest, C 16, gamma 4").target(5.0),
+        Task::rbf(Data::A9a, 32.0, 0.1).case("a9a-hard", "a9a, C 32, gamma 0.1").target(4.0),
+        one_class.case("one-class", "NSL-KDD's normal rows, nu 0.05, gamma 1").target(50.0),
+        prediction("predict", "KDDTest+ with the nsl-kdd model", PREDICTION).target(4.0),
+    ]
+}
+
+/// A case with a memory target too, whose LIBSVM fit other suites measure themselves against.
+fn flagship(task: Task, name: &str, about: &str) -> Case {
+    let case = task.case_against(name, about, task.intelex().into_iter().chain([task.libsvm().run_to_the_end()]));
+    case.require("a tenth of its memory", |outcome| {
+        Some(outcome.ours().peak_mb? * 10.0 <= outcome.fastest_peer()?.measurement.peak_mb?)
+    })
+}
+
+/// A case that takes its times from the figure `figure` of the nsl-kdd fits.
+pub(super) fn prediction(name: &str, about: &str, figure: &'static str) -> Case {
+    let case = NSL_KDD.empty_case(name, about).ours(NSL_KDD.svids().timed_by(figure));
+    // The cache plays no part in prediction, so one setting of intelex is enough.
+    let peers = NSL_KDD.intelex().into_iter().take(1).chain([NSL_KDD.libsvm()]);
+    peers.map(|peer| peer.timed_by(figure)).fold(case, Case::peer)
+}

@@ -1,0 +1,7 @@
+//! Training and scoring with the `svids` command.
+
+use crate::bench::Case;
+
+pub fn cases() -> Vec<Case> {
+    Vec::new()
+}

@@ -1,0 +1,40 @@
+//! The suites. To add one, write a file with a `cases` function and list it here.
+
+mod batch;
+mod command;
+mod detection;
+mod front_ends;
+mod online;
+mod scale;
+mod search;
+mod strategies;
+mod traces;
+mod wide;
+
+use super::Case;
+
+/// Cases that share a table.
+pub(super) struct Suite {
+    pub name: &'static str,
+    pub title: &'static str,
+    pub cases: Vec<Case>,
+}
+
+/// Every suite, in the order of the manual.
+pub(super) fn all() -> Vec<Suite> {
+    let suite = |name, title, cases| Suite { name, title, cases };
+    vec![
+        suite("batch", "Fit and predict", batch::cases()),
+        suite("lasvm", "One pass of LASVM", online::cases()),
+        suite("cache", "Time against cache size", online::cache_cases()),
+        suite("wide", "Other sizes, kernels and parameters", wide::cases()),
+        suite("simd", "AVX2 beside the widest vectors", wide::simd_cases()),
+        suite("search", "Grid search", search::cases()),
+        suite("scale", "Ten times the size", scale::cases()),
+        suite("front-ends", "Python and LIBSVM's commands", front_ends::cases()),
+        suite("command", "The svids command", command::cases()),
+        suite("traces", "System-call traces", traces::cases()),
+        suite("strategies", "Incremental and transductive learning", strategies::cases()),
+        suite("detection", "Detection beside other learners", detection::cases()),
+    ]
+}

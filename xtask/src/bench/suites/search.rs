@@ -1,0 +1,64 @@
+//! A whole cross-validated grid search against `GridSearchCV`, on the same folds.
+
+use anyhow::{Context, Result};
+use svids_eval::{Cell, Search, Split, Splitter, Trial, best_cell};
+use svids_solvers::{Kernel, Svc};
+
+use crate::bench::dataset::Dataset;
+use crate::bench::{Bench, Case, Contender, Data, Measurement, timed};
+
+const DATA: Data = Data::NslKddSample(10_000);
+const CS: [f64; 5] = [1.0, 4.0, 16.0, 64.0, 256.0];
+const GAMMAS: [f64; 3] = [0.25, 1.0, 4.0];
+const FOLDS: usize = 5;
+const ACCURACY: &str = "best accuracy";
+
+pub fn cases() -> Vec<Case> {
+    let case = Case::new("grid-search", "10,000 NSL-KDD rows, 5 values of C by 3 of gamma, 5 folds")
+        .target(20.0)
+        .prepare(|bench| bench.dataset_path(DATA).map(drop))
+        .ours(Contender::rust("svids", search))
+        .require("same accuracy", |outcome| {
+            Some(
+                (outcome.fastest_peer()?.measurement.figure(ACCURACY)? - outcome.ours().figure(ACCURACY)?).abs()
+                    <= 0.001,
+            )
+        });
+    let intelex = cfg!(target_arch = "x86_64").then(|| grid_search_cv("GridSearchCV, intelex", "sklearnex"));
+    vec![intelex.into_iter().chain([grid_search_cv("GridSearchCV", "sklearn")]).fold(case, Case::peer)]
+}
+
+fn folds(data: &Dataset) -> Result<Vec<Split>> {
+    Ok(Splitter::new(&data.classes, 1).folds(FOLDS)?)
+}
+
+fn grid_search_cv(name: &str, library: &'static str) -> Contender {
+    Contender::python(name, "search.py", move |bench| {
+        let plan = bench.file("search.json", |path| {
+            let folds: Vec<_> =
+                folds(&bench.dataset(DATA)?)?.into_iter().map(|split| [split.train, split.test]).collect();
+            let plan = serde_json::json!({ "grid": { "C": CS, "gamma": GAMMAS }, "folds": folds });
+            Ok(std::fs::write(path, plan.to_string())?)
+        })?;
+        Ok(vec![library.into(), plan.into(), bench.dataset_path(DATA)?.into()])
+    })
+}
+
+fn search(bench: &Bench) -> Result<Measurement> {
+    let data = bench.dataset(DATA)?;
+    let splits = folds(&data)?;
+    let (measurement, cells) = timed(|| {
+        let parts: Vec<_> = splits.iter().map(|split| (data.select(&split.train), data.select(&split.test))).collect();
+        Search::new(GAMMAS.len(), CS.len(), FOLDS).run(|Trial { path, step, fold }, last: &mut Option<Vec<f64>>| {
+            let (train, test) = &parts[fold];
+            let mut svc = Svc::new(Kernel::Rbf { gamma: GAMMAS[path] }).c(CS[step]);
+            if let Some(coefficients) = last.as_deref() {
+                svc = svc.start(coefficients);
+            }
+            let fit = svc.fit(&train.rows, &train.labels())?;
+            *last = Some(fit.coefficients);
+            test.accuracy(&fit.model.predict(&test.rows)?)
+        })
+    })?;
+    Ok(measurement.with(ACCURACY, best_cell(&cells, Cell::mean).context("no fit")?.mean()))
+}

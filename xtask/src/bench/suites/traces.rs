@@ -1,0 +1,7 @@
+//! Reading and featurising system calls.
+
+use crate::bench::Case;
+
+pub fn cases() -> Vec<Case> {
+    Vec::new()
+}
