@@ -2,9 +2,8 @@
 
 use svids_core::Control;
 
-use crate::model::Lesson;
-use crate::search::Candidates;
-use crate::{Dataset, Error, Features, Member, Method, Model, OneClassSpec, Result, SearchReport, Spec};
+use crate::search::{Candidates, prepare};
+use crate::{Dataset, Error, Member, Method, Model, OneClassSpec, Result, SearchReport, Spec};
 
 /// A model, and how it was arrived at.
 pub(crate) struct Fitted {
@@ -27,8 +26,7 @@ pub(crate) fn fit(spec: &Spec, data: &Dataset, control: &Control) -> Result<Fitt
 
 /// One member of `method` on the spec's features, with the spec's search.
 pub(crate) fn fit_one(spec: &Spec, method: &Method, data: &Dataset, control: &Control) -> Result<Fitted> {
-    let features = Features::fit(&data.samples, &spec.features)?;
-    let lesson = Lesson::new(&features, data, spec)?;
+    let (features, lesson) = prepare(spec, method, data)?;
     let candidates = Candidates::new(spec, method, &lesson);
     let search = if candidates.is_choice() { candidates.search(&lesson, control)? } else { None };
     let mut notes = Vec::new();

@@ -49,9 +49,19 @@ pub struct SearchReport {
 pub fn search(spec: &Spec, data: &Dataset, control: &Control) -> Result<SearchReport> {
     spec.check()?;
     data.check()?;
-    let lesson = Lesson::new(&Features::fit(&data.samples, &spec.features)?, data, spec)?;
+    let (_, lesson) = prepare(spec, &spec.method, data)?;
     let report = Candidates::new(spec, &spec.method, &lesson).search(&lesson, control)?;
     report.ok_or_else(|| Error::unfit("a search needs two distinct samples of each class, and a fit that converges"))
+}
+
+/// Fits the spec's features and applies them. A model of normal samples is scaled by those alone: the attacks' wider
+/// range would shrink the very distances that it goes by.
+pub(crate) fn prepare(spec: &Spec, method: &Method, data: &Dataset) -> Result<(Features, Lesson)> {
+    let features = match method.nu() {
+        Some(_) => Features::fit(&data.samples.select(&data.rows_with(Some(Label::Normal))), &spec.features)?,
+        None => Features::fit(&data.samples, &spec.features)?,
+    };
+    Lesson::new(&features, data, spec).map(|lesson| (features, lesson))
 }
 
 /// The gamma at which two typical rows have a kernel value of `exp(-2)`: one over the total variance.
@@ -67,8 +77,9 @@ pub(crate) fn natural_gamma(rows: &Rows<'_>) -> f64 {
     means.sort_unstable_by(f64::total_cmp);
     let mean_square = sample.map(|row| row.squared_norm()).sum::<f64>() / count;
     let variance = mean_square - means.iter().map(|mean| mean * mean).sum::<f64>();
-    // Rows that hardly differ must not make every other row look equally far away.
-    let variance = variance.max(0.05 * mean_square.min(1.0));
+    // Rows that hardly differ must not make every other row look equally far away. For sparse rows, that is one with
+    // no feature in common; a narrow kernel would put the odder of the normal rows almost as far out.
+    let variance = variance.max(if rows.is_sparse() { 0.5 } else { 0.05 } * mean_square.min(1.0));
     // Three digits are plenty, and read better.
     format!("{:.2e}", 1.0 / variance).parse().ok().filter(|gamma: &f64| gamma.is_normal()).unwrap_or(1.0)
 }
@@ -96,7 +107,11 @@ impl<'a> Candidates<'a> {
             (_, KernelSpec::Linear {}) => vec![1.0],
             (Some(grid), _) => grid.values().to_vec(),
             (None, _) => {
-                let natural = natural_gamma(&lesson.rows);
+                let natural = if method.nu().is_some() {
+                    natural_gamma(&lesson.normal().rows)
+                } else {
+                    natural_gamma(&lesson.rows)
+                };
                 USUAL_GAMMAS.iter().map(|factor| factor * natural).collect()
             }
         };

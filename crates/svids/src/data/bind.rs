@@ -21,7 +21,9 @@ pub(crate) struct Bound {
 }
 
 /// Reads the schema's columns. An error means that no record of this input can be read.
-pub(crate) fn bind(schema: &Schema, batch: &Batch) -> Result<Bound> {
+///
+/// `label` is the batch's column of labels, if one is known.
+pub(crate) fn bind(schema: &Schema, batch: &Batch, label: Option<usize>) -> Result<Bound> {
     let found = Form::of_table(batch.columns().format());
     if found != schema.form {
         return Err(Error::Form { expected: schema.form, found }.in_source(batch.source()));
@@ -30,6 +32,7 @@ pub(crate) fn bind(schema: &Schema, batch: &Batch) -> Result<Bound> {
     let (mut samples, positions) = if found == Form::Sparse {
         (sparse_rows(batch, &mut errors)?, Vec::new())
     } else {
+        check_width(schema, batch, label)?;
         let positions = locate(schema, batch, &mut errors)?;
         let read = |(field, position): (&Field, &Option<usize>)| {
             (field.name.clone(), read_column(field, *position, batch, &mut errors))
@@ -46,18 +49,23 @@ pub(crate) fn bind(schema: &Schema, batch: &Batch) -> Result<Bound> {
 /// The first fault of each bad record.
 type Faults = BTreeMap<usize, svids_datasets::Error>;
 
+/// With no names to go by, another number of columns may mean that all have moved. Only a final label may come or go.
+fn check_width(schema: &Schema, batch: &Batch, label: Option<usize>) -> Result<()> {
+    let Some(expected) = schema.unnamed_columns.filter(|_| !batch.columns().has_names()) else { return Ok(()) };
+    let found = batch.columns().len();
+    let lost_label = found + 1 == expected && schema.label == Some(format!("column{expected}"));
+    let ends_in_words = || batch.records().all(|record| matches!(record.cell(expected), Cell::Text(_)));
+    let ended_in_numbers =
+        || schema.fields.iter().any(|field| field.name == format!("column{expected}") && !field.symbolic);
+    let gained_label = found == expected + 1 && (label == Some(expected) || (ended_in_numbers() && ends_in_words()));
+    if found == expected || lost_label || gained_label {
+        return Ok(());
+    }
+    Err(Error::unfit(format!("{}: it has {found} columns and no header; training had {expected}", batch.source())))
+}
+
 fn locate(schema: &Schema, batch: &Batch, faults: &mut Faults) -> Result<Vec<Option<usize>>> {
     let (columns, source) = (batch.columns(), batch.source());
-    if let Some(expected) = schema.unnamed_columns.filter(|_| !columns.has_names()) {
-        // With no names to go by, another count may mean that every column has moved. Only a final label may be absent.
-        let final_label = schema.label.as_ref().is_some_and(|label| label == &format!("column{expected}"));
-        if columns.len() != expected && !(final_label && columns.len() + 1 == expected) {
-            let found = columns.len();
-            return Err(Error::unfit(format!(
-                "{source}: it has {found} columns and no header; training had {expected}"
-            )));
-        }
-    }
     let positions: Vec<Option<usize>> = schema.fields.iter().map(|field| columns.position(&field.name)).collect();
     let omits_unset = columns.format().omits_unset();
     let from_zeek = matches!(schema.format, Some(Format::Zeek | Format::ZeekJson));

@@ -138,7 +138,10 @@ impl<'a> Reading<'a> {
                 infer::infer(&pieces.iter().filter_map(batch_of).collect::<Vec<_>>(), self.columns)?
             }
         };
-        let bound: Vec<_> = pieces.par_iter().map(|piece| batch_of(piece).map(|batch| bind(&schema, batch))).collect();
+        let bound: Vec<_> = pieces
+            .par_iter()
+            .map(|piece| batch_of(piece).map(|batch| bind(&schema, batch, self.label_column(&schema, batch))))
+            .collect();
         let mut parts = pieces.into_iter().zip(bound).map(|(piece, bound)| {
             let Piece { path, labelling, content } = piece;
             let (samples, (labels, types)) = match (content, bound.transpose()?) {

@@ -195,7 +195,11 @@ impl Step<'_> {
             seed: self.seed,
             first_id: offered,
         };
-        lasvm.train(&self.lesson.rows, &self.lesson.labels, &schedule, &self.settings.control)?;
+        match lasvm.train(&self.lesson.rows, &self.lesson.labels, &schedule, &self.settings.control) {
+            // A stream may begin with one class. Training fails later if the other never comes.
+            Ok(_) | Err(svids_solvers::Error::OneLabel) => {}
+            Err(error) => return Err(error.into()),
+        }
         self.figures.insert("labels_used".into(), lasvm.rows_seen() as f64);
         Ok((lasvm.model()?, Memory::Online { lasvm, offered: offered + self.lesson.labels.len() as u64 }))
     }

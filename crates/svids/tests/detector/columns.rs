@@ -124,6 +124,11 @@ fn a_table_with_no_header_must_keep_its_width() {
     let data = Dataset::read(&normal("1,2\n3,4\n"), &Default::default()).unwrap();
     let error = Dataset::read_as(&data.schema, &normal("0,1,2\n0,3,4\n"), &Default::default()).unwrap_err();
     assert!(error.to_string().contains("3 columns"), "{error}");
+    let labelled = Inputs::labelled([folder.file("labelled", "1,2,0\n3,4,1\n")]);
+    assert_eq!(
+        Dataset::read_as(&data.schema, &labelled, &spec("columns.label = '3'").columns).unwrap().counts().attack,
+        1
+    );
 }
 
 #[test]

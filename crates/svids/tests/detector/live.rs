@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use svids::{Detector, Event, LIVE_PROCESSES, Label, WindowVerdict};
 
 use crate::logs::*;
@@ -27,12 +29,14 @@ fn running(detector: &Detector, processes: &[Vec<u32>]) -> Vec<WindowVerdict> {
 fn a_daemon_alerts_when_it_turns_and_not_for_its_age() {
     let one_long_trace = traces(vec![serving(100_000, 1)], Label::Normal);
     for data in [servers(400), one_long_trace] {
-        let turned = [serving(100_000, 1001), shell(100)].concat();
-        let verdicts = running(&train("", &data), &[serving(100_000, 1000), turned]);
-        let alerts: Vec<_> = verdicts.iter().filter(|verdict| verdict.alert).collect();
-        assert!(alerts.iter().all(|alert| alert.pid == Some(1) && alert.calls > 100_000), "{:?}", alerts[0]);
-        let last = alerts.last().unwrap();
-        assert!(!last.exited && last.unseen && last.grams[0].contains("dup2"), "{last:?}");
+        let mut daemons: Vec<_> = (1000..1020).map(|seed| serving(10_000, seed)).collect();
+        daemons[0].extend(shell(100));
+        let verdicts = running(&train("", &data), &daemons);
+        // Each has lived as long as 25 to 50 of the processes in training; at 1% for each of those, 4 to 8 would alert.
+        let alerting: BTreeSet<_> = verdicts.iter().filter(|v| v.alert && v.calls <= 10_000).map(|v| v.pid).collect();
+        assert!(alerting.len() <= 1, "{alerting:?}");
+        let last = verdicts.last().unwrap();
+        assert!(last.alert && !last.exited && last.unseen && last.grams[0].contains("dup2"), "{last:?}");
     }
 }
 

@@ -8,7 +8,11 @@ fn every_method_detects_on_records() {
     let test = dataset(&traffic(500, 9));
     for (name, detector) in every_method() {
         let result = detector.evaluate(&test).unwrap();
-        assert!(result.detection_rate > Some(0.95) && result.false_alarm_rate < Some(0.04), "{name}: {result:?}");
+        assert!(
+            result.detection_rate > Some(0.95) && result.false_alarm_rate < Some(0.04),
+            "{name}: {:?}",
+            result.confusion
+        );
         assert_eq!(result.attack_types["flood"].records, 100);
     }
 }
