@@ -1,8 +1,14 @@
 //! The `svids` command: arguments in, text out. The work is done by the library crates.
 
+mod detect;
+mod eval;
+mod inspect;
+mod json;
+mod options;
 mod terminal;
+mod train;
+mod update;
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
@@ -17,17 +23,32 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Train a detector on labelled data, or on normal data alone
+    Train(train::Arguments),
+    /// Score files or a live stream, and write one JSON line for each alert
+    Detect(detect::Arguments),
+    /// Measure a detector on labelled data
+    Eval(eval::Arguments),
+    /// Learn from newly labelled data, without the old files
+    Update(update::Arguments),
+    /// Show what a model was trained on, with what, and how well it validated
+    Inspect(inspect::Arguments),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
 
 fn run(arguments: Arguments) -> anyhow::Result<()> {
     match arguments.command {
+        Command::Train(arguments) => arguments.run(),
+        Command::Detect(arguments) => arguments.run(),
+        Command::Eval(arguments) => arguments.run(),
+        Command::Update(arguments) => arguments.run(),
+        Command::Inspect(arguments) => arguments.run(),
         Command::Completions { shell } => {
             // Written to memory first, because the generator panics on a closed pipe.
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "svids", &mut script);
-            Ok(io::stdout().write_all(&script)?)
+            Ok(terminal::print(script)?)
         }
     }
 }

@@ -1,5 +1,10 @@
 //! Tests that drive the real executable.
 
+mod detecting;
+mod manual;
+mod safety;
+mod sandbox;
+mod training;
 mod usage;
 
 /// The command under test.

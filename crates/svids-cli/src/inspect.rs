@@ -1,0 +1,129 @@
+//! `svids inspect`, and the same account after training.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use svids::{Calibration, Detector, Kernel, MemberSummary, Rates, Summary};
+use svids_report::printable;
+
+use crate::{json, terminal};
+
+/// The most sources, features or types of attack to list. Columns that were left out are always all listed.
+const LISTED: usize = 12;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The model to describe
+    model: PathBuf,
+    /// Print one JSON object, with every list whole
+    #[arg(long)]
+    json: bool,
+}
+
+impl Arguments {
+    pub fn run(self) -> Result<()> {
+        let summary = Detector::load(&self.model)?.summary();
+        if self.json { json::print(&summary) } else { Ok(terminal::print(describe(&self.model, &summary))?) }
+    }
+}
+
+/// The facts about a model, one on each line.
+pub fn describe(path: &Path, summary: &Summary) -> String {
+    let facts = std::iter::once(("Model", path.display().to_string())).chain(facts(summary));
+    facts.map(|(name, value)| format!("{name:<13}{}\n", printable(&value))).collect()
+}
+
+/// What a model was trained on, with what, and how well it validated.
+pub fn facts(summary: &Summary) -> Vec<(&'static str, String)> {
+    let counts = [
+        (summary.counts.normal, "normal"),
+        (summary.counts.attack, "attack"),
+        (summary.counts.unlabelled, "unlabelled"),
+    ];
+    let counts = counts.iter().filter(|(count, _)| *count > 0).map(|(count, class)| format!("{count} {class}"));
+    let mut types: Vec<_> = summary.attack_types.iter().collect();
+    types.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
+    let left_out = summary.left_out.iter().map(|column| format!("{} ({})", column.name, column.reason));
+    let label = summary.label.as_ref().zip(summary.normal_label.as_ref());
+    let search = summary.search.as_ref().map(|search| {
+        let (cells, folds, rows, best) = (search.cells.len(), search.folds, search.rows, search.best.score);
+        format!("{cells} settings tried in {folds} folds on {rows} samples; the best scored {best:.4}")
+    });
+
+    let mut facts = vec![
+        ("Method", summary.method.to_string()),
+        ("Trained on", shortlist(summary.sources.iter().cloned())),
+        ("Format", summary.format.map(|format| format.to_string()).unwrap_or_default()),
+        ("Samples", counts.collect::<Vec<_>>().join(", ")),
+        (
+            "Label",
+            label.map(|(column, normal)| format!("column {column}, where {normal} is normal")).unwrap_or_default(),
+        ),
+        ("Attack types", shortlist(types.into_iter().map(|(name, count)| format!("{name} ({count})")))),
+        ("Columns", shortlist(summary.columns.iter().cloned())),
+        ("Left out", left_out.collect::<Vec<_>>().join(", ")),
+        ("Search", search.unwrap_or_default()),
+    ];
+    facts.extend(summary.members.iter().map(|member| ("Machine", machine(member))));
+    facts.extend([
+        ("Threshold", threshold(&summary.calibration)),
+        ("Live windows", summary.live.as_ref().map(threshold).unwrap_or_default()),
+        ("Validation", validation(&summary.validation)),
+        ("Updates", if summary.updates > 0 { summary.updates.to_string() } else { String::new() }),
+    ]);
+    facts.extend(summary.notes.iter().map(|note| ("Note", note.clone())));
+    facts.retain(|(_, value)| !value.is_empty());
+    facts
+}
+
+fn shortlist(items: impl ExactSizeIterator<Item = String>) -> String {
+    let rest = items.len().saturating_sub(LISTED);
+    let listed = items.take(LISTED).collect::<Vec<_>>().join(", ");
+    if rest > 0 { format!("{listed} and {rest} more") } else { listed }
+}
+
+/// Four significant digits, with no trailing zeros.
+fn brief(value: f64) -> f64 {
+    format!("{value:.3e}").parse().unwrap_or(value)
+}
+
+fn percent(rate: f64) -> String {
+    format!("{}%", brief(100.0 * rate))
+}
+
+fn machine(member: &MemberSummary) -> String {
+    let mut parts = vec![member.method.to_string()];
+    parts.push(match member.kernel {
+        Kernel::Linear => "linear kernel".into(),
+        Kernel::Rbf { gamma } => format!("RBF kernel, gamma = {}", brief(gamma)),
+        Kernel::Polynomial { gamma, degree, .. } => {
+            format!("polynomial kernel of degree {degree}, gamma = {}", brief(gamma))
+        }
+        Kernel::Sigmoid { gamma, .. } => format!("sigmoid kernel, gamma = {}", brief(gamma)),
+    });
+    parts.extend(member.c.map(|c| format!("C = {}", brief(c))));
+    parts.extend(member.nu.map(|nu| format!("nu = {}", brief(nu))));
+    parts.push(format!("{} support vectors of {} features", member.support_vectors, member.features));
+    parts.join(", ")
+}
+
+fn threshold(calibration: &Calibration) -> String {
+    let mut text = brief(calibration.threshold).to_string();
+    if let Some(far) = calibration.far {
+        text +=
+            &format!(", aimed at {} false alarms on {} held-out normal samples", percent(far), calibration.held_out);
+    }
+    if let Some(vouched) = calibration.vouched_far {
+        text += &format!("; they vouch for at most {}", percent(vouched));
+    }
+    text
+}
+
+fn validation(rates: &Rates) -> String {
+    let parts = [
+        rates.detection_rate.map(|rate| format!("{} of {} attacks detected", percent(rate), rates.attack)),
+        rates.false_alarm_rate.map(|rate| format!("{} false alarms on {} normal samples", percent(rate), rates.normal)),
+        rates.auc.map(|auc| format!("AUC {auc:.4}")),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,146 @@
+use std::io::Write;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::sandbox::{FLOW_HEADER, Ran, Sandbox, flow_rows, flows, follow, process};
+
+/// Only there so that a failure does not hang.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+#[test]
+fn an_alert_says_which_record_and_why() {
+    let sandbox = Sandbox::with_flow_model();
+    let alerts = sandbox.ok("detect model test.csv").lines();
+    let alert = alerts.iter().find(|alert| alert["line"] == 6).unwrap();
+    let identity = ["source", "time", "id", "host", "alert"].map(|key| &alert[key]);
+    assert_eq!(json!(identity), json!(["test.csv", "1700000004", "r4", "10.0.0.200", true]));
+    let bytes = json!({"field": "bytes", "value": flow_rows(5, 2)[4].split(',').nth(4)});
+    assert!(alert["reasons"].as_array().unwrap().contains(&bytes), "{alert}");
+}
+
+#[test]
+fn all_gives_one_line_for_each_row_in_order_and_agrees_with_eval() {
+    let sandbox = Sandbox::with_flow_model();
+    let all = sandbox.write("long.csv", flows(20_000, 3)).ok("detect model long.csv --all --threads 3");
+    assert_eq!(all.column("line"), (2..20_002).map(Value::from).collect::<Vec<_>>());
+    let counts = &sandbox.ok("eval model long.csv --json").object()["confusion"];
+    let alerts = all.column("alert").iter().filter(|alert| **alert == true).count() as u64;
+    assert_eq!(alerts, counts["caught"].as_u64().unwrap() + counts["false_alarms"].as_u64().unwrap());
+}
+
+#[test]
+fn bad_records_and_inputs_are_reported_and_the_rest_is_scored() {
+    let sandbox = Sandbox::with_flow_model();
+    let good = "r,1,10.0.0.1,tcp,500,2,normal\n";
+    sandbox.write("bad.csv", [FLOW_HEADER, good, "cut,short\n", &good.replace("500", "lots"), good, good].concat());
+    sandbox.write("narrow.csv", "proto,bytes\ntcp,1\n");
+    let causes =
+        ["absent.csv", "narrow.csv: column \"seconds\" is missing", "bad.csv:3: expected 7", "bad.csv:4: \"lots\""];
+    let ran = sandbox.fails("detect model absent.csv narrow.csv bad.csv --all", &causes);
+    assert_eq!(ran.column("line"), [2, 5, 6]);
+}
+
+#[test]
+fn gaps_infinities_and_unseen_categories_get_a_score() {
+    let sandbox = Sandbox::with_flow_model();
+    sandbox.write("odd.csv", "proto,bytes,seconds\nsctp,,NaN\n,Infinity,-inf\ntcp,1e308,1\n");
+    let scores = sandbox.ok("detect model odd.csv --all").column("score");
+    assert!(scores.len() == 3 && scores.iter().all(Value::is_f64), "{scores:?}");
+}
+
+#[test]
+fn text_from_a_log_cannot_steer_the_terminal() {
+    let sandbox = Sandbox::with_flow_model();
+    let id = "\u{1b}[2J\u{9b}\u{202e}é😀\\";
+    let ran =
+        sandbox.write("odd.csv", format!("id,proto,bytes,seconds\n{id},tcp,1,1\n")).ok("detect model odd.csv --all");
+    assert!(ran.stdout.trim_end().bytes().all(|byte| (b' '..=b'~').contains(&byte)));
+    assert_eq!(ran.column("id"), [id]);
+}
+
+#[test]
+fn each_record_on_a_pipe_is_answered_before_the_next_is_sent() {
+    let sandbox = Sandbox::with_flow_model();
+    let mut child = sandbox.spawn("detect model - --all");
+    let (mut input, lines) = (child.stdin.take().unwrap(), follow(&mut child));
+    input.write_all(FLOW_HEADER.as_bytes()).unwrap();
+    for (line, row) in (2..).zip(flow_rows(10, 2)) {
+        input.write_all(row.as_bytes()).unwrap();
+        assert_eq!(lines.recv_timeout(PATIENCE).unwrap()["line"], line);
+    }
+    drop(input);
+    assert!(child.wait().unwrap().success());
+}
+
+#[test]
+fn a_closed_pipe_ends_it_quietly_even_while_the_input_stays_open() {
+    let sandbox = Sandbox::with_flow_model();
+    let mut child = sandbox.spawn("detect model - --all");
+    drop(child.stdout.take());
+    let mut input = child.stdin.take().unwrap();
+    input.write_all(flows(10, 2).as_bytes()).unwrap();
+    let ran = Ran::from(child.wait_with_output().unwrap());
+    assert_eq!((ran.code, &*ran.stderr), (Some(0), ""));
+}
+
+#[test]
+fn group_folds_alerts_by_host_and_time_and_loses_none() {
+    let sandbox = Sandbox::with_flow_model();
+    let floods: String = flow_rows(100, 2).into_iter().filter(|row| row.contains("flood")).collect();
+    sandbox.write("floods.csv", FLOW_HEADER.to_owned() + &floods);
+    // Each of two hosts floods every ten seconds, ten times.
+    let groups = sandbox.ok("detect model floods.csv --group");
+    assert_eq!(groups.column("count"), [6, 6, 4, 4]);
+    assert_eq!(groups.column("host")[..2], ["10.0.0.200", "10.0.0.201"]);
+    assert_eq!(sandbox.ok("detect model floods.csv --group --group-window 600").column("count"), [10, 10]);
+
+    let mut child = sandbox.spawn("detect model - --group --group-window 0.1");
+    let (mut input, lines) = (child.stdin.take().unwrap(), follow(&mut child));
+    input.write_all(&sandbox.read("floods.csv")).unwrap();
+    assert_eq!(lines.recv_timeout(PATIENCE).expect("a group is written while the pipe is still open")["line"], 2);
+    drop(input);
+    assert!(child.wait().unwrap().success());
+}
+
+#[test]
+fn drift_is_reported_only_when_the_data_has_changed() {
+    let sandbox = Sandbox::with_flow_model();
+    assert_eq!(sandbox.write("same.csv", flows(3000, 5)).ok("detect model same.csv").stderr, "");
+    let changed = sandbox.write("changed.csv", flows(3000, 5).replace("tcp", "quic")).ok("detect model changed.csv");
+    assert!(changed.stderr.starts_with("warning: drift"), "{}", changed.stderr);
+}
+
+#[test]
+fn a_daemon_alerts_before_it_exits_and_a_long_life_alone_does_not() {
+    let sandbox = Sandbox::new();
+    sandbox.write("normal.log", (100..300).map(|pid| process(pid, 60, false)).collect::<String>());
+    sandbox.ok("train --normal normal.log -o model");
+    let quiet = sandbox.write("long.log", process(7, 5000, false)).ok("detect model long.log --all").column("alert");
+    assert!(quiet.len() > 100 && quiet.iter().filter(|alert| **alert == true).count() * 20 < quiet.len());
+
+    let mut child = sandbox.spawn("detect model -");
+    let (mut input, lines) = (child.stdin.take().unwrap(), follow(&mut child));
+    input.write_all(process(9, 50, true).as_bytes()).unwrap();
+    let alert = lines.recv_timeout(PATIENCE).unwrap();
+    assert_eq!((&alert["pid"], &alert["time"]), (&json!(9), &json!("10:00:00")));
+    assert!(alert["reasons"][0]["kgram"].is_string(), "{alert}");
+    drop(input);
+    assert!(child.wait().unwrap().success());
+
+    sandbox.write("hostile.log", process(5, 50, true) + &process(6, 50, true));
+    assert_eq!(sandbox.ok("eval model --attack hostile.log --json").object()["confusion"]["caught"], 2);
+    assert_eq!(sandbox.ok("detect model hostile.log --group").column("pid"), [5, 6]);
+}
+
+#[test]
+fn a_huge_libsvm_index_is_just_another_feature() {
+    let sandbox = Sandbox::new();
+    let row = |row: usize| match row % 2 {
+        0 => format!("-1 1:{row} 2:1\n"),
+        _ => format!("+1 1:{row} 2000000000:1\n"),
+    };
+    sandbox.write("rows", (0..200).map(row).collect::<String>()).ok("train rows -o model");
+    assert_eq!(sandbox.ok("eval model rows --json").object()["detection_rate"], 1.0);
+    assert!(sandbox.ok("detect model rows").stdout.contains("{\"index\":2000000000,\"value\":1.0}"));
+}
