@@ -3,12 +3,13 @@ use serde::{Deserialize, Serialize};
 use svids_core::Row;
 
 use crate::curve::Curve;
-use crate::panels::{Inner, Panels, Queries};
+use crate::panels::{Inner, Panels, Push};
 use crate::postings::Postings;
+use crate::queries::{Prepare, Queries};
 use crate::{Block, Isa, Kernel, LANES, Real};
 
 /// Queries taken through each panel together.
-pub(crate) const QUERIES: usize = 48;
+pub(crate) const QUERIES: usize = 64;
 
 /// Roughly the processor cycles below which a job is not worth handing to a second thread.
 pub(crate) const THREAD_WORTHY: f64 = 60_000.0;
@@ -93,7 +94,7 @@ impl<T: Real> Basis<T> {
     /// If it has a column past the width of [`Layout::Panels`].
     pub fn push(&mut self, row: Row<'_>) {
         match &mut self.store {
-            Store::Panels(panels) => panels.push(self.len, row),
+            Store::Panels(panels) => self.isa.run(Push { panels, index: self.len, row }),
             Store::Postings(postings) => postings.push(row),
         }
         self.len += 1;
@@ -152,7 +153,7 @@ impl<T: Real> Basis<T> {
         let Scratch { batch, dots, tile } = scratch;
         let step = match &self.store {
             Store::Panels(panels) => {
-                panels.prepare(self.kernel, queries, batch);
+                self.isa.run(Prepare { kernel: self.kernel, panels, rows: queries, batch });
                 (16 / queries.len()).max(1)
             }
             Store::Postings(_) => self.blocks().max(1),

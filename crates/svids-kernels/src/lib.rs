@@ -8,6 +8,7 @@ mod kernel;
 mod panels;
 mod postings;
 mod product;
+mod queries;
 mod simd;
 pub mod sweep;
 #[cfg(test)]

@@ -5,62 +5,21 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use svids_core::Row;
 
+use crate::queries::{Form, Queries, Term, columns, is_whole, nonzero_bits};
 use crate::simd::Job;
-use crate::{Block, Kernel, LANES, Real};
+use crate::{Block, LANES, Real};
 
 /// Columns taken for every query before the next ones, so that this part of a wide panel stays in the L1 cache.
 const COLUMN_RUN: usize = 80;
 
-/// Up to this squared length, sums of products of whole numbers are exact in `f32`.
-const EXACT_NORM: f64 = (1 << 22) as f64;
-
 #[derive(Debug, Clone)]
 pub(crate) struct Panels<T> {
-    width: usize,
+    pub width: usize,
     /// `width` blocks for each panel.
     columns: Vec<Block<T>>,
     squared_norms: Vec<Block<T>>,
     /// Whether every vector is made of small whole numbers.
-    whole: bool,
-}
-
-/// How a query's squared distances or dot products are summed. The choice rests on the query alone, so its results do
-/// not depend on the batch that it comes in.
-#[derive(Clone, Copy, PartialEq)]
-enum Form {
-    /// `x·z`, over the query's non-zero columns.
-    Dot,
-    /// `|x|² + |z|² - 2x·z`. It skips the query's zeros but cancels, so it serves only where that is harmless.
-    Expanded,
-    /// `(x - z)²` over the query's non-zero columns, plus `z²` over the others. Nothing cancels, and the second sum is
-    /// shared with the query before if that has the same zeros.
-    Difference { same_zeros: bool },
-}
-
-#[derive(Clone, Copy, Default)]
-struct Term<T> {
-    column: u32,
-    value: T,
-}
-
-struct Query<T> {
-    form: Form,
-    terms: Range<usize>,
-    zeros: Range<usize>,
-    /// What the query adds to each of its sums by itself.
-    offset: T,
-}
-
-/// A batch of queries, as the loop reads them.
-#[derive(Default)]
-pub(crate) struct Queries<T> {
-    queries: Vec<Query<T>>,
-    terms: Vec<Term<T>>,
-    longest: usize,
-}
-
-fn is_whole(row: Row<'_>, squared_norm: f64) -> bool {
-    squared_norm <= EXACT_NORM && row.values().iter().all(|value| *value == *value as i32 as f32)
+    pub whole: bool,
 }
 
 impl<T: Real> Panels<T> {
@@ -68,84 +27,42 @@ impl<T: Real> Panels<T> {
         let columns = Vec::with_capacity(capacity.div_ceil(LANES) * width);
         Self { width, columns, squared_norms: Vec::new(), whole: true }
     }
-
-    /// Stores `row`, which must fit the width, as vector number `index`: the next one.
-    pub fn push(&mut self, index: usize, row: Row<'_>) {
-        let (panel, lane) = (index / LANES, index % LANES);
-        if lane == 0 {
-            self.columns.resize((panel + 1) * self.width, Block::splat(0.0));
-            self.squared_norms.push(Block::splat(0.0));
-        }
-        let columns = &mut self.columns[panel * self.width..];
-        match row {
-            Row::Dense(values) => columns.iter_mut().zip(values).for_each(|(to, value)| to.0[lane] = T::from(*value)),
-            Row::Sparse { .. } => row.nonzeros().for_each(|(column, value)| columns[column].0[lane] = T::from(value)),
-        }
-        let squared_norm = row.squared_norm();
-        self.squared_norms[panel].0[lane] = T::of(squared_norm);
-        self.whole = self.whole && is_whole(row, squared_norm);
-    }
-
-    pub fn prepare(&self, kernel: Kernel, rows: &[Row<'_>], batch: &mut Queries<T>) {
-        let Queries { queries, terms, longest } = batch;
-        queries.clear();
-        terms.clear();
-        *longest = 0;
-        for &row in rows {
-            let start = terms.len();
-            push_nonzeros(row, terms);
-            let square = |term: &Term<T>| term.value.into() * term.value.into();
-            let squared_norm: f64 = terms[start..].iter().map(square).sum();
-            let end = start + terms[start..].partition_point(|term| (term.column as usize) < self.width);
-            let past_width: f64 = terms.drain(end..).map(|term| square(&term)).sum();
-            let mut query = Query { form: Form::Dot, terms: start..end, zeros: end..end, offset: T::default() };
-            if let Kernel::Rbf { gamma } = kernel {
-                let harmless = if T::EPSILON > 1e-10 { 2.0 } else { 1e3 };
-                if gamma * squared_norm <= harmless || self.whole && is_whole(row, squared_norm) {
-                    terms[start..].iter_mut().for_each(|term| term.value *= T::of(-2.0));
-                    (query.form, query.offset) = (Form::Expanded, T::of(squared_norm));
-                } else {
-                    let columns = |span: Range<usize>| terms[span].iter().map(|term| term.column);
-                    let same_zeros = queries.last().is_some_and(|last: &Query<T>| {
-                        matches!(last.form, Form::Difference { .. })
-                            && columns(last.terms.clone()).eq(columns(start..end))
-                    });
-                    if !same_zeros {
-                        self.push_zeros(start, terms);
-                    }
-                    query.zeros = end..terms.len();
-                    (query.form, query.offset) = (Form::Difference { same_zeros }, T::of(past_width));
-                }
-            }
-            *longest = (*longest).max(end - start);
-            queries.push(query);
-        }
-    }
-
-    /// Appends the columns that `terms[start..]` lacks.
-    fn push_zeros(&self, start: usize, terms: &mut Vec<Term<T>>) {
-        let zero = |column| Term { column, value: T::default() };
-        let mut next = 0;
-        for at in start..terms.len() {
-            let column = terms[at].column;
-            terms.extend((next..column).map(zero));
-            next = column + 1;
-        }
-        terms.extend((next..self.width as u32).map(zero));
-    }
 }
 
-fn push_nonzeros<T: Real>(row: Row<'_>, terms: &mut Vec<Term<T>>) {
-    let term = |(column, value): (usize, f32)| Term { column: column as u32, value: T::from(value) };
-    let Row::Dense(values) = row else { return terms.extend(row.nonzeros().map(term)) };
-    // Writes every value and keeps some: a branch on each would be mispredicted.
-    let mut end = terms.len();
-    terms.resize(end + values.len(), Term::default());
-    for (column, &value) in values.iter().enumerate() {
-        terms[end] = term((column, value));
-        end += usize::from(value != 0.0);
+/// Stores `row`, which must fit the width, as vector number `index`: the next one.
+pub(crate) struct Push<'a, T> {
+    pub panels: &'a mut Panels<T>,
+    pub index: usize,
+    pub row: Row<'a>,
+}
+
+impl<T: Real> Job<T> for Push<'_, T> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd, V: SimdFloat<S, Element = T>>(self, simd: S) {
+        let Self { panels, index, row } = self;
+        let (panel, lane) = (index / LANES, index % LANES);
+        if lane == 0 {
+            panels.columns.resize((panel + 1) * panels.width, Block::splat(0.0));
+            panels.squared_norms.push(Block::splat(0.0));
+        }
+        let (blocks, mut squared_norm) = (&mut panels.columns[panel * panels.width..], 0.0);
+        let mut store = |column: usize, value: f32| {
+            blocks[column].0[lane] = T::from(value);
+            squared_norm += f64::from(value) * f64::from(value);
+        };
+        match row {
+            Row::Dense(values) => {
+                for (word, chunk) in values.chunks(64).enumerate() {
+                    columns(word, nonzero_bits(simd, chunk)).for_each(|at| store(at as usize, values[at as usize]));
+                }
+            }
+            Row::Sparse { .. } => row.nonzeros().for_each(|(column, value)| store(column, value)),
+        }
+        panels.squared_norms[panel].0[lane] = T::of(squared_norm);
+        panels.whole = panels.whole && is_whole(row.values().iter().copied(), squared_norm);
     }
-    terms.truncate(end);
 }
 
 /// Fills `tile`, query after query, with the squared distances or dot products of a batch against some panels.

@@ -3,6 +3,7 @@ use rayon::prelude::*;
 use svids_core::Row;
 
 use crate::basis::{Scratch, THREAD_WORTHY};
+use crate::queries::Order;
 use crate::simd::Job;
 use crate::{Basis, Block, Kernel, LANES, Real};
 
@@ -178,15 +179,10 @@ impl<T: Real> Weighted<T> {
     ) -> Vec<f64> {
         let outputs = self.outputs;
         in_shares(count, outputs, self.basis.cycles_per_query(), row, &|rows, results| {
-            // Neighbours with the same zeros share work, and their equal loop lengths are predicted.
-            let mut order: Vec<u64> = (0..rows.len() as u64).collect();
-            if self.basis.blocks() > 2 && rows.len() > 1 {
-                order.iter_mut().zip(rows).for_each(|(key, row)| *key |= zeros_key(*row) << 32);
-                order.sort_unstable();
-            }
+            let order = if rows.len() > 1 { self.basis.isa.run(Order(rows)) } else { vec![0; rows.len()] };
             let (mut scratch, mut queries, mut sums) = (Scratch::default(), Vec::new(), Vec::new());
             for batch in order.chunks(self.basis.batch_size()) {
-                let positions = batch.iter().map(|key| *key as u32 as usize);
+                let positions = batch.iter().map(|position| *position as usize);
                 queries.clear();
                 queries.extend(positions.clone().map(|position| rows[position]));
                 sums.clear();
@@ -207,19 +203,6 @@ impl<T: Real> Weighted<T> {
             }
         })
     }
-}
-
-/// 32 bits that are equal for rows with the same zeros, and that sort rows by their number of values.
-fn zeros_key(row: Row<'_>) -> u64 {
-    let mix = |column: u32| (column ^ 0x5bd1).wrapping_mul(column.wrapping_mul(0x9e37_79b1) | 1) >> 12 | 1 << 24;
-    let key = match row {
-        Row::Dense(values) => {
-            let masked = |(value, column): (&f32, u32)| mix(column) & u32::from(*value != 0.0).wrapping_neg();
-            values.iter().zip(0..).map(masked).fold(0, u32::wrapping_add)
-        }
-        Row::Sparse { columns, .. } => columns.iter().map(|column| mix(*column)).fold(0, u32::wrapping_add),
-    };
-    u64::from(key)
 }
 
 #[derive(Clone, Copy)]

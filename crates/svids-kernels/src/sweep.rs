@@ -267,10 +267,10 @@ impl<T: Real> Job<T> for Partner<'_, T> {
     }
 }
 
-struct AddScaled<'a, T> {
-    sums: &'a mut [Block<f64>],
-    factor: f64,
-    row: &'a [Block<T>],
+pub(crate) struct AddScaled<'a, T> {
+    pub sums: &'a mut [Block<f64>],
+    pub factor: f64,
+    pub row: &'a [Block<T>],
 }
 
 impl<T: Real> Job<f64> for AddScaled<'_, T> {
@@ -287,9 +287,9 @@ impl<T: Real> Job<f64> for AddScaled<'_, T> {
     }
 }
 
-struct Dot<'a, T> {
-    weights: &'a [Block<f64>],
-    row: &'a [Block<T>],
+pub(crate) struct Dot<'a, T> {
+    pub weights: &'a [Block<f64>],
+    pub row: &'a [Block<T>],
 }
 
 impl<T: Real> Job<f64> for Dot<'_, T> {

@@ -1,1 +1,86 @@
-//! Bit-identity across vector widths.
+//! Every loop gives the same bits on every instruction set and vector width.
+
+use fearless_simd::Level;
+use rand::RngExt;
+use svids_core::{Row, seeded};
+
+use crate::product::Weighted;
+use crate::sweep::{AddScaled, Dot, Gradient, Step};
+use crate::{Block, Isa, Kernel, Real};
+
+/// The bits of everything that the loops compute from one seeded problem.
+fn results<T: Real>(isa: Isa) -> Vec<u64> {
+    let (width, count) = (93, 150);
+    let mut rng = seeded(5);
+    // Short and long rows take different forms of the distance.
+    let mut value = |at: usize| f32::from(rng.random_bool(0.6)) * rng.random_range(-1.0..1.0) * (at / width % 3) as f32;
+    let values: Vec<f32> = (0..width * count).map(&mut value).collect();
+    let rows: Vec<Row<'_>> = values.chunks(width).map(Row::Dense).collect();
+    let coefficients: Vec<f64> = (0..count).map(|_| rng.random_range(-9.0..9.0)).collect();
+    let mut results = Vec::new();
+    for kernel in [
+        Kernel::Linear,
+        Kernel::Polynomial { gamma: 0.1, coef0: 1.0, degree: 3 },
+        Kernel::Rbf { gamma: 0.05 },
+        Kernel::Sigmoid { gamma: 0.02, coef0: -0.5 },
+    ] {
+        let mut weighted = Weighted::<T>::new(kernel, &rows, &coefficients, 1);
+        weighted.basis.isa = isa;
+        results.extend(weighted.apply(count, &|at| rows[at], None));
+
+        let blocks = weighted.basis.blocks();
+        let mut both = vec![Block::splat(0.0); 2 * blocks];
+        weighted.basis.fill(&rows[1..3], 0, &mut both);
+        let (risen, fallen) = both.split_at(blocks);
+        let mut gradient = Gradient::<T>::default();
+        gradient.isa = isa;
+        for (at, coefficient) in coefficients.iter().enumerate() {
+            // Rounded, so that ties have to be broken alike.
+            gradient.set(at, coefficient.round());
+            gradient.allow(at, at % 3 > 0, at % 4 > 0);
+        }
+        let before = gradient.extremes(0..blocks);
+        let partner = gradient.partner(0..blocks, before.rising.index, risen, &vec![Block::splat(1.0); blocks]);
+        let after = gradient.update(0..blocks, Step { size: 0.3, risen, fallen });
+        let entries = [before.rising, before.falling, after.rising, after.falling];
+        results.extend(entries.iter().flat_map(|entry| [entry.index as f64, entry.value]).chain([partner as f64]));
+        let mut sums = vec![Block::splat(0.1); blocks];
+        isa.run(AddScaled { sums: &mut sums, factor: 0.7, row: risen });
+        results.push(isa.run(Dot { weights: &sums, row: fallen }));
+    }
+    results.into_iter().map(f64::to_bits).collect()
+}
+
+fn assert_same(a: Isa, b: Isa) {
+    assert_eq!(results::<f32>(a), results::<f32>(b));
+    assert_eq!(results::<f64>(a), results::<f64>(b));
+}
+
+#[test]
+fn the_baseline_and_the_best_instruction_set_agree() {
+    assert_same(Isa { level: Level::baseline(), widest: false }, Isa::detect());
+}
+
+#[test]
+fn native_vectors_and_vectors_as_wide_as_avx512_agree() {
+    assert_same(Isa::detect(), Isa { widest: true, ..Isa::detect() });
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+#[ignore = "needs a processor with AVX-512"]
+fn avx2_and_avx512_agree() {
+    let avx512 = Level::Avx512(Level::new().as_avx512().expect("this processor lacks AVX-512"));
+    let avx2 = Level::Avx2(avx512.as_avx2().unwrap());
+    assert_same(Isa { level: avx2, widest: false }, Isa { level: avx512, widest: false });
+}
+
+/// The other tests tie the instruction sets of one processor together; this ties processors to each other.
+#[test]
+fn every_processor_gives_these_bits() {
+    let bits = results::<f32>(Isa::detect()).into_iter().chain(results::<f64>(Isa::detect()));
+    assert_eq!(
+        bits.fold(0, |hash: u64, bits| (hash.rotate_left(7) ^ bits).wrapping_mul(0x9e37_79b9)),
+        431_918_465_531_156_885
+    );
+}

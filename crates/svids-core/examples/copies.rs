@@ -1,0 +1,12 @@
+//! Builds sparse rows and counts the distinct ones.
+
+use svids_core::{Copies, DataError, Row, Rows};
+
+fn main() -> Result<(), DataError> {
+    let mut rows = Rows::new_sparse(1000);
+    for column in [7, 900, 7] {
+        rows.push(Row::Sparse { columns: &[column], values: &[1.0] })?;
+    }
+    println!("{} rows, {} distinct", rows.len(), Copies::find(&rows).len());
+    Ok(())
+}
