@@ -12,10 +12,6 @@ pub(super) struct KernelRow {
 }
 
 impl KernelRow {
-    pub fn new(blocks: &[Block<f32>], known: usize) -> Self {
-        Self { blocks: blocks.to_vec(), known }
-    }
-
     pub fn blocks(&self) -> &[Block<f32>] {
         &self.blocks
     }
@@ -87,7 +83,6 @@ impl RowCache {
             row.known = kept.partition_point(|slot| *slot < row.known);
             let values = Block::flat_mut(&mut row.blocks);
             kept[..row.known].iter().enumerate().for_each(|(to, from)| values[to] = values[*from]);
-            // The values past `known` are stale, and a full row is told by its count alone.
             row.blocks.truncate(row.known.div_ceil(LANES));
         }
         Self { bytes: rows.iter().map(|(_, row)| row.bytes()).sum(), rows, ..self }

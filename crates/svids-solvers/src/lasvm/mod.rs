@@ -128,7 +128,7 @@ impl Lasvm {
     /// PROCESS: admits a row unless it lies beyond the margin, and steps on it if it violates optimality.
     pub fn process(&mut self, id: u64, row: Row<'_>, label: Label) -> Result<(), Error> {
         self.check_row(row)?;
-        self.admit_and_step(id, row, label, None);
+        self.admit_and_step(id, row, label);
         Ok(())
     }
 

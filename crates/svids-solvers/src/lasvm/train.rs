@@ -2,18 +2,13 @@
 
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
-use svids_core::{Control, DataError, Label, Progress, Rng, Row, Rows, seeded};
-use svids_kernels::Block;
+use svids_core::{Control, DataError, Label, Progress, Rng, Rows, seeded};
 
-use super::cache::KernelRow;
 use super::{Lasvm, Selection};
 use crate::{Error, Report, Stop};
 
-/// Rows whose kernel values are computed together, on several threads, ahead of their turn.
-const AHEAD: usize = 96;
-
 /// Rows between two reports of progress.
-const ROWS_BETWEEN_CHECKS: usize = 32 * AHEAD;
+const ROWS_BETWEEN_CHECKS: usize = 4096;
 
 /// Epochs after which members are no longer dropped, so that a run to convergence cannot cycle.
 const DROPPING_EPOCHS: usize = 2;
@@ -154,33 +149,19 @@ impl Lasvm {
     fn shuffle_rows(&mut self, course: &mut Course<'_>, count: usize) -> Result<(), Error> {
         let mut order: Vec<usize> = (0..course.rows.len()).collect();
         order.shuffle(&mut course.rng);
-        let mut values = Vec::new();
-        for batch in order[..count].chunks(AHEAD) {
-            let rows: Vec<Row<'_>> = batch.iter().map(|at| course.rows.row(*at)).collect();
-            let (slots, blocks) = (self.members.len(), self.basis.blocks());
-            values.resize(rows.len() * blocks, Block::splat(0.0));
-            self.basis.fill(&rows, 0, &mut values);
-            let mut valid = true;
-            for (number, at) in batch.iter().enumerate() {
-                let before = self.members.len();
-                self.visit(course, *at, valid.then(|| KernelRow::new(&values[number * blocks..][..blocks], slots)))?;
-                // A compaction moves the slots.
-                valid &= self.members.len() >= before;
-            }
-        }
-        Ok(())
+        order[..count].iter().try_for_each(|at| self.visit(course, *at))
     }
 
     fn select_rows(&mut self, course: &mut Course<'_>, selection: Selection, count: usize) -> Result<(), Error> {
         let mut pool: Vec<_> = course.rows.iter().zip(course.labels).enumerate().collect();
         for _ in 0..count {
             let ((at, _), _) = selection.take(self, &mut pool, &mut course.rng, &|(_, (row, label))| (*row, **label));
-            self.visit(course, at, None)?;
+            self.visit(course, at)?;
         }
         Ok(())
     }
 
-    fn visit(&mut self, course: &mut Course<'_>, at: usize, known: Option<KernelRow>) -> Result<(), Error> {
+    fn visit(&mut self, course: &mut Course<'_>, at: usize) -> Result<(), Error> {
         course.control.check()?;
         if course.done.is_multiple_of(ROWS_BETWEEN_CHECKS) {
             let (done, total) = (course.done as u64, course.total.map(|total| total as u64));
@@ -188,7 +169,7 @@ impl Lasvm {
         }
         course.done += 1;
         course.admitted |=
-            self.admit_and_step(course.first_id.wrapping_add(at as u64), course.rows.row(at), course.labels[at], known);
+            self.admit_and_step(course.first_id.wrapping_add(at as u64), course.rows.row(at), course.labels[at]);
         self.step_on_worst_pair();
         if course.dropping {
             self.drop_idle();

@@ -29,18 +29,17 @@ fn fingerprint(row: Row<'_>) -> u64 {
 }
 
 impl Lasvm {
-    /// PROCESS for a checked row, whose kernel values may already be partly `known`. Returns whether it was admitted.
-    pub(super) fn admit_and_step(&mut self, id: u64, row: Row<'_>, label: Label, known: Option<KernelRow>) -> bool {
+    /// PROCESS for a checked row. Returns whether it was admitted.
+    pub(super) fn admit_and_step(&mut self, id: u64, row: Row<'_>, label: Label) -> bool {
         if self.rows_seen == 0 && matches!(row, Row::Dense(_)) {
             *self = Self::empty(self.params, self.width, Layout::Panels(self.width));
         }
         self.rows_seen += 1;
-        let Some(slot) = (match self.find(row, label) {
+        let admitted = match self.find(row, label) {
             Some(slot) => self.admit_copy(slot, id).then_some(slot),
-            None => self.admit_new(id, row, label, known.unwrap_or_default()),
-        }) else {
-            return false;
+            None => self.admit_new(id, row, label),
         };
+        let Some(slot) = admitted else { return false };
         self.find_extremes();
         let (own, rising, falling) = (self.gradient.get(slot), self.extremes.rising, self.extremes.falling);
         match label {
@@ -71,7 +70,8 @@ impl Lasvm {
         admitted
     }
 
-    fn admit_new(&mut self, id: u64, row: Row<'_>, label: Label, mut values: KernelRow) -> Option<usize> {
+    fn admit_new(&mut self, id: u64, row: Row<'_>, label: Label) -> Option<usize> {
+        let mut values = KernelRow::default();
         values.extend(&self.basis, self.members.len(), row);
         let gradient = label.sign() - sweep::dot(&self.alphas, values.blocks());
         if self.is_beyond_margin(label, gradient) {

@@ -11,11 +11,14 @@ use crate::Error;
 pub(super) struct Arena(Option<MmapMut>);
 
 impl Arena {
-    fn reserve(&mut self, bytes: usize) -> Result<&mut [u8], Error> {
+    fn reserve(&mut self, bytes: usize, budget: usize) -> Result<&mut [u8], Error> {
         let memory = match self.0.take().filter(|memory| memory.len() >= bytes) {
             Some(memory) => memory,
             None => {
-                let memory = MmapMut::map_anon(bytes).map_err(|_| Error::Memory(bytes))?;
+                // Whole huge pages with room to spare, so that the next leaf can usually use the same ones.
+                let roomy = (4 * bytes).next_multiple_of(2 << 20).min(budget).max(bytes);
+                let size = if bytes > 1 << 19 { roomy } else { bytes };
+                let memory = MmapMut::map_anon(size).map_err(|_| Error::Memory(size))?;
                 // Faulting small pages in takes longer than computing the values. It is only advice, and may fail.
                 #[cfg(target_os = "linux")]
                 let _ = memory.advise(memmap2::Advice::HugePage);
@@ -42,11 +45,7 @@ impl<'a, T: Real> Cache<'a, T> {
         let stride = size.div_ceil(svids_kernels::LANES);
         let row_bytes = stride * size_of::<Block<T>>();
         let bytes = (budget / row_bytes).max(2).min(size) * row_bytes;
-        // Whole huge pages, with room to spare, so that the next leaf can usually use the same ones.
-        let rounded =
-            if bytes > 1 << 19 { (4 * bytes).next_multiple_of(2 << 20).min(budget).max(bytes) } else { bytes };
-        let fitting = if arena.0.as_ref().is_some_and(|memory| memory.len() >= bytes) { bytes } else { rounded };
-        let memory = bytemuck::cast_slice_mut(&mut arena.reserve(fitting)?[..bytes]);
+        let memory = bytemuck::cast_slice_mut(arena.reserve(bytes, budget)?);
         Ok(Self { square, memory, stride, starts: vec![None; size], used: 0 })
     }
 

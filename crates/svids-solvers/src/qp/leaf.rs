@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
 use svids_kernels::sweep::{Extremes, Gradient, Step, add_scaled};
 use svids_kernels::{Block, LANES, Real};
 
@@ -19,14 +20,20 @@ const BATCH: usize = 32;
 /// Steps between two looks at the cancellation flag.
 const STEPS_BETWEEN_CHECKS: u64 = 4096;
 
+/// The fewest cached blocks worth summing on a second thread.
+const SHARED_BLOCKS: usize = 4096;
+
+/// The most times its own length that a drift is extended; rounding errors grow as much.
+const LONGEST_EXTRAPOLATION: f64 = 1e4;
+
 /// Why a run of steps ended.
 #[derive(PartialEq)]
 enum Pause {
-    /// The gradient needs recomputing, to go on or to confirm the end.
-    Refresh,
+    /// No step is left to take on the working gradient.
+    Done,
+    /// It took all the steps that it was given.
+    Drifting,
     CacheFull,
-    /// A step was too small to change a coefficient.
-    Stuck,
 }
 
 struct Leaf<'a, T> {
@@ -76,6 +83,7 @@ impl<T: Real> Leaf<'_, T> {
         // Nearly every free variable will move, and their rows come cheaper together.
         let free = (0..self.variables.len()).filter(|at| self.variables[*at].is_free());
         self.cache.compute(&free.take(self.cache.room() / 2).collect::<Vec<_>>());
+        let mut earlier: Option<Vec<f64>> = None;
         loop {
             let standing = Standing::of(&self.variables);
             if standing.gap() <= tolerance || run.halted.is_some() {
@@ -94,28 +102,35 @@ impl<T: Real> Leaf<'_, T> {
             }
             let start: Vec<f64> = self.variables.iter().map(|v| v.alpha).collect();
             // Stops short of where rounding in the working gradient would mislead the steps.
-            let pause = self.steps(run, (0.99 * tolerance).max(100.0 * T::EPSILON * standing.gap()))?;
-            let moved = self.refresh(&start);
+            let aim = (0.99 * tolerance).max(100.0 * T::EPSILON * standing.gap());
+            let pause = self.steps(run, aim, 2 * standing.free() + 50)?;
+            let moves = self.moves(&start);
+            self.lower_gradients(1.0, &self.times(&moves));
             if pause == Pause::CacheFull {
                 return Ok(false);
             }
-            if !moved {
+            if moves.is_empty() {
                 run.halted.get_or_insert(Stop::Precision);
             }
+            if pause == Pause::Drifting {
+                // The drift of two runs, as in the method of parallel tangents, cancels more of the zigzag.
+                self.extrapolate(earlier.as_ref().unwrap_or(&start));
+            }
+            earlier = Some(start);
         }
     }
 
-    fn steps(&mut self, run: &mut Run<'_>, tolerance: f64) -> Result<Pause, Error> {
+    fn steps(&mut self, run: &mut Run<'_>, tolerance: f64, most: usize) -> Result<Pause, Error> {
         let mut extremes: Vec<Extremes> = self.groups.iter().map(|g| self.gradient.extremes(g.clone())).collect();
-        for _ in 0..50 * self.variables.len() {
+        for _ in 0..most {
             let group = usize::from(extremes.len() > 1 && extremes[1].gap() > extremes[0].gap());
             let Extremes { rising, .. } = extremes[group];
             if extremes[group].gap() <= tolerance {
-                break;
+                return Ok(Pause::Done);
             }
             if run.steps >= run.max_steps {
                 run.halted = Some(Stop::StepLimit);
-                break;
+                return Ok(Pause::Done);
             }
             run.steps += 1;
             if run.steps.is_multiple_of(STEPS_BETWEEN_CHECKS) {
@@ -137,7 +152,7 @@ impl<T: Real> Leaf<'_, T> {
                 pair_step(&self.variables[i], &self.variables[j], rising.value - self.gradient.get(j), curvature);
             let before = [self.variables[i].alpha, self.variables[j].alpha];
             if size.is_nan() || size <= 0.0 || before[0] + size == before[0] && before[1] - size == before[1] {
-                return Ok(Pause::Stuck);
+                return Ok(Pause::Done);
             }
             for (at, change) in [(i, size), (j, -size)] {
                 let v = &mut self.variables[at];
@@ -148,7 +163,7 @@ impl<T: Real> Leaf<'_, T> {
                 *extremes = self.gradient.update(blocks.clone(), Step { size, risen, fallen });
             }
         }
-        Ok(Pause::Refresh)
+        Ok(Pause::Drifting)
     }
 
     /// Makes sure that `row` is in the cache. Returns false if there is no room.
@@ -187,17 +202,52 @@ impl<T: Real> Leaf<'_, T> {
         rows
     }
 
-    /// Brings the exact gradients up to date with every change since `start`. Returns whether there was any.
-    fn refresh(&mut self, start: &[f64]) -> bool {
-        let mut changes = vec![Block::splat(0.0); self.diagonal.len()];
-        let mut moved = false;
-        for (at, (v, start)) in self.variables.iter().zip(start).enumerate() {
-            if v.alpha != *start {
-                add_scaled(&mut changes, v.alpha - start, self.cache.row(at));
-                moved = true;
-            }
+    /// `K` times a direction, given by its non-zero entries, whose rows must be cached.
+    fn times(&self, direction: &[(usize, f64)]) -> Vec<Block<f64>> {
+        let mut sums = vec![Block::splat(0.0); self.diagonal.len()];
+        let share =
+            sums.len().div_ceil(rayon::current_num_threads()).max(SHARED_BLOCKS / direction.len().max(1)).max(8);
+        sums.par_chunks_mut(share).enumerate().for_each(|(part, sums)| {
+            direction.iter().for_each(|(at, size)| add_scaled(sums, *size, &self.cache.row(*at)[part * share..]));
+        });
+        sums
+    }
+
+    /// The coefficients that have changed since `start`, and by how much.
+    fn moves(&self, start: &[f64]) -> Vec<(usize, f64)> {
+        let changes = self.variables.iter().zip(start).map(|(v, start)| v.alpha - start);
+        changes.enumerate().filter(|(_, change)| *change != 0.0).collect()
+    }
+
+    fn lower_gradients(&mut self, size: f64, sums: &[Block<f64>]) {
+        self.variables.iter_mut().zip(Block::flat(sums)).for_each(|(v, sum)| v.gradient -= size * sum);
+    }
+
+    /// Carries the free coefficients further the way they have drifted since `start`, as far as that pays.
+    ///
+    /// In a flat valley, as a large C or a kernel of low rank makes, SMO zigzags along in millions of short steps.
+    /// Their sum points down the valley.
+    fn extrapolate(&mut self, start: &[f64]) {
+        let mut direction = self.moves(start);
+        direction.retain(|(at, _)| self.variables[*at].is_free());
+        let split = direction.partition_point(|(at, _)| !self.variables[*at].second);
+        let (first, second) = direction.split_at_mut(split);
+        for group in [first, second] {
+            let mean = group.iter().map(|(_, change)| change).sum::<f64>() / group.len() as f64;
+            group.iter_mut().for_each(|(_, change)| *change -= mean);
         }
-        self.variables.iter_mut().zip(Block::flat(&changes)).for_each(|(v, change)| v.gradient -= change);
-        moved
+        let (sums, biases) = (self.times(&direction), Standing::of(&self.variables).biases());
+        let (mut slope, mut curvature, mut room) = (0.0, 0.0, LONGEST_EXTRAPOLATION);
+        for &(at, change) in &direction {
+            let v = &self.variables[at];
+            slope += change * (v.gradient - biases[v.group()]);
+            curvature += change * Block::flat(&sums)[at];
+            room = room.min(if change > 0.0 { v.upper - v.alpha } else { v.alpha - v.lower } / change.abs());
+        }
+        if slope > 0.0 {
+            let size = if curvature > 0.0 { room.min(slope / curvature) } else { room };
+            direction.iter().for_each(|(at, change)| self.variables[*at].shift(size * change));
+            self.lower_gradients(size, &sums);
+        }
     }
 }

@@ -19,6 +19,9 @@ use crate::{Error, KernelError, Report, Settings, Stop};
 /// Rounds of correcting `f32` results in `f64` after which the whole problem moves to `f64`.
 const CORRECTIONS: usize = 4;
 
+/// Fewer variables than this are solved on the caller's thread.
+const POOL_WORTHY: usize = 1024;
+
 /// The end of a solve. The coefficients and gradients are in the variables.
 pub(crate) struct Outcome {
     /// For each group, the gradient that its free variables share.
@@ -28,6 +31,14 @@ pub(crate) struct Outcome {
 
 /// Solves from the variables' coefficients, which must be feasible. The first group's variables come first.
 pub(crate) fn solve(matrix: Matrix<'_>, variables: &mut [Variable], settings: &Settings) -> Result<Outcome, Error> {
+    if variables.len() < POOL_WORTHY {
+        return solve_here(matrix, variables, settings);
+    }
+    // From inside the thread pool, each of the many short parallel steps needs one thread woken, not three.
+    rayon::scope(|_| solve_here(matrix, variables, settings))
+}
+
+fn solve_here(matrix: Matrix<'_>, variables: &mut [Variable], settings: &Settings) -> Result<Outcome, Error> {
     let tolerance = settings.tolerance;
     let mut run = Run::new(matrix, variables, settings)?;
     run.recompute(variables, run.precision, |_| true)?;

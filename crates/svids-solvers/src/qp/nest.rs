@@ -8,6 +8,15 @@ use super::select::select;
 use super::{Matrix, Standing, Variable, leaf};
 use crate::{Error, KernelError, Settings, Stop};
 
+/// The share of a set that its working sets start with. It doubles, up to a half, while they make little progress.
+const FIRST_SHARE: f64 = 0.125;
+
+/// The factors by which a working set's gap must fall below its parent's, at the top level and below it.
+const SHRINK: [f64; 2] = [25.0, 6.0];
+
+/// The size up to which a set is a leaf when kernel values are cheap: its gradient then stays in the L1 cache.
+const SMALL_LEAF: f64 = 1024.0;
+
 /// The state that the levels of one solve share.
 pub(super) struct Run<'a> {
     pub matrix: Matrix<'a>,
@@ -83,6 +92,7 @@ impl<'a> Run<'a> {
 
     /// Solves `set`, with all other variables held, until its gap is within `tolerance`.
     pub fn descend(&mut self, set: &mut [Variable], tolerance: f64, depth: usize) -> Result<(), Error> {
+        let (mut share, mut gaps) = (FIRST_SHARE, [f64::INFINITY; 2]);
         loop {
             let standing = Standing::of(set);
             let gap = standing.gap();
@@ -93,7 +103,12 @@ impl<'a> Run<'a> {
             if gap <= tolerance || self.halted.is_some() {
                 return Ok(());
             }
-            let Some(size) = self.child_size(set.len(), standing.free()) else {
+            // Two rounds that do not halve the gap show that the working sets are too small.
+            if gap > 0.5 * gaps[0] {
+                share = (share * 2.0).min(0.5);
+            }
+            gaps = [gaps[1], gap];
+            let Some(size) = self.child_size(set.len(), standing.free(), share) else {
                 let finished = match self.precision {
                     Precision::Single => leaf::solve::<f32>(self, set, tolerance)?,
                     Precision::Double => leaf::solve::<f64>(self, set, tolerance)?,
@@ -105,8 +120,10 @@ impl<'a> Run<'a> {
             };
             let picks = select(set, &standing, size);
             let mut child: Vec<Variable> = picks.iter().map(|at| set[*at]).collect();
-            let (steps, shrink) = (self.steps, if depth == 0 { 50.0 } else { 10.0 });
-            self.descend(&mut child, (gap / shrink).max(0.9 * tolerance), depth + 1)?;
+            let (steps, shrink) = (self.steps, SHRINK[depth.min(1)]);
+            // So near the end, going all the way saves a round.
+            let aim = if gap / shrink > 4.0 * tolerance { gap / shrink } else { 0.9 * tolerance };
+            self.descend(&mut child, aim, depth + 1)?;
             if self.steps == steps {
                 self.halted.get_or_insert(Stop::Precision);
             }
@@ -115,18 +132,18 @@ impl<'a> Run<'a> {
     }
 
     /// The size of the working set for `len` variables, or `None` if they should be solved as a leaf.
-    fn child_size(&self, len: usize, free: usize) -> Option<usize> {
+    fn child_size(&self, len: usize, free: usize, share: f64) -> Option<usize> {
         let values = self.memory_bytes / if self.precision == Precision::Single { 4 } else { 8 };
         // Any leaf of this size fits the budget, padding included; a larger one fits if few of its rows are needed.
         let safe = values.isqrt() / LANES * LANES - LANES;
         let fitting = (values / (free + free / 4).max(1)).min(self.largest_leaf).max(safe);
         // The dearer a kernel value, the more it pays to compute it only once, in one large leaf.
-        let comfortable = (1024.0 * (self.cycles_per_value / 4.0).clamp(1.0, 32.0)) as usize;
-        if len <= comfortable.max((2.0 * free as f64) as usize).min(fitting) {
+        let comfortable = (SMALL_LEAF * (self.cycles_per_value / 4.0).clamp(1.0, 32.0)) as usize;
+        if len <= comfortable.max(free * 5 / 2).min(fitting) {
             return None;
         }
-        let wanted = comfortable.max((1.5 * free as f64) as usize).min(fitting);
-        Some(wanted.max((len as f64 / 6.0) as usize).min(len * 3 / 4))
+        let wanted = comfortable.max(2 * free).min(fitting);
+        Some(wanted.max((len as f64 * share) as usize).min(len * 3 / 4))
     }
 
     /// Takes the solved `child` back into `set`, and updates the other gradients with the coefficients that changed.

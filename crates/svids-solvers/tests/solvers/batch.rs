@@ -1,0 +1,176 @@
+//! The batch formulations reach their optimum.
+
+use ndarray::array;
+use proptest::prelude::*;
+use svids_solvers::{Kernel, Label, Multiclass, NuSvc, OneClass, Rows, Settings, Svc, Svdd};
+
+use crate::support::*;
+
+#[test]
+fn two_points_give_the_hand_worked_hyperplane() {
+    let fit = Svc::new(Kernel::Linear).c(10.0).fit(&array![[3.0_f32], [1.0]], &[Label::Attack, Label::Normal]).unwrap();
+    assert_all_close(&fit.coefficients, &[0.5, -0.5], 1e-12);
+    assert_all_close(&[fit.model.bias(), fit.report.objective], &[-2.0, -0.5], 1e-12);
+}
+
+#[test]
+fn svdd_finds_the_hand_worked_circle() {
+    let rows = array![[0.0_f32, 0.0], [6.0, 0.0], [0.0, 8.0], [2.0, 2.0]];
+    let fit = Svdd::new(Kernel::Linear).nu(0.1).settings(tight()).fit(&rows).unwrap();
+    let (centre, squared_radius) = fit.model.as_sphere().unwrap();
+    assert_all_close(&centre.project(&array![[1.0_f32, 0.0], [0.0, 1.0]]).unwrap(), &[3.0, 4.0], 1e-7);
+    assert_all_close(&[squared_radius, fit.report.objective], &[25.0, -25.0], 1e-7);
+    assert_all_close(&fit.model.scores(&rows).unwrap(), &[0.0, 0.0, 0.0, -20.0], 1e-6);
+    assert_all_close(&fit.scores, &[0.0, 0.0, 0.0, -20.0], 1e-6);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 96, rng_seed: prop::test_runner::RngSeed::Fixed(3), ..Default::default() })]
+
+    /// Few distinct values give copies, and copies with opposite labels; the start is seldom feasible.
+    #[test]
+    fn any_small_problem_is_solved_from_any_start(
+        table in prop::collection::vec((prop::array::uniform2(-2..3_i8), any::<bool>(), 0..4_u8, -9.0..9.0), 2..60),
+        c in prop::sample::select(vec![1e-3, 0.7, 50.0, 1e5]),
+        kernel in prop::sample::select(vec![
+            Kernel::Linear, RBF, Kernel::Polynomial { gamma: 0.5, coef0: 1.0, degree: 2 }, Kernel::Sigmoid { gamma: 0.3, coef0: -1.0 },
+        ]),
+        nu in 0.01..1.0,
+    ) {
+        let values: Vec<f32> = table.iter().flat_map(|row| row.0.map(f32::from)).collect();
+        let rows = Rows::dense(table.len(), 2, values).unwrap();
+        let labels: Vec<Label> = table.iter().map(|row| row.1.into()).collect();
+        let (weights, start): (Vec<f64>, Vec<f64>) = table.iter().map(|row| (f64::from(row.2) / 2.0, row.3)).unzip();
+        prop_assume!([false, true].iter().all(|class| table.iter().any(|row| row.1 == *class && row.2 > 0)));
+
+        let machine = Svc::new(kernel).c(c).class_weights([1.0, 3.0]).weights(&weights);
+        let costs: Vec<f64> = labels.iter().zip(&weights).map(|(label, w)| c * [1.0, 3.0][label.index()] * w).collect();
+        assert_optimal(&machine.fit(&rows, &labels).unwrap(), &rows, &labels, &costs);
+        assert_optimal(&machine.start(&start).fit(&rows, &labels).unwrap(), &rows, &labels, &costs);
+
+        let fit = OneClass::new(kernel).nu(nu).weights(&weights).start(&start).fit(&rows).unwrap();
+        let total = nu * weights.iter().sum::<f64>();
+        assert_close(fit.coefficients.iter().sum(), -total, 1e-9);
+        let gradient: Vec<f64> = times_kernel(kernel, &rows, &fit.coefficients).iter().map(|sum| -sum).collect();
+        prop_assert!(gap(&fit.coefficients, &weights.iter().map(|w| -w).collect::<Vec<_>>(), &gradient) <= 1.001e-3);
+
+        let fit = Svdd::new(kernel).nu(nu).weights(&weights).fit(&rows).unwrap();
+        assert_close(fit.coefficients.iter().sum(), -1.0, 1e-9);
+        let gradient: Vec<f64> = fit.model.scores(&rows).unwrap().iter().map(|score| -score).collect();
+        prop_assert!(gap(&fit.coefficients, &weights.iter().map(|w| -w / total).collect::<Vec<_>>(), &gradient) <= 2.01e-3);
+    }
+}
+
+#[test]
+fn nested_working_sets_reach_the_optimum_within_any_memory_budget() {
+    let (rows, labels) = clouds(1, 9000, 6);
+    for (c, memory_bytes) in [(1.0, 256 << 20), (300.0, 256 << 20), (1.0, 0)] {
+        let fit = Svc::new(RBF).c(c).settings(Settings { memory_bytes, ..Settings::default() }).fit(&rows, &labels);
+        assert_optimal(&fit.unwrap(), &rows, &labels, &vec![c; rows.len()]);
+    }
+}
+
+#[test]
+fn the_fit_is_bit_identical_at_any_thread_count() {
+    let (rows, labels) = clouds(2, 8000, 8);
+    let classes: Vec<usize> = labels.iter().enumerate().map(|(row, label)| label.index() * (1 + row % 2)).collect();
+    let fits = [1, 2, 7].map(|threads| {
+        rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
+            let (machine, few) = (Svc::new(RBF).c(4.0), (0..1500).collect::<Vec<_>>());
+            let (fit, multi) =
+                (machine.fit(&rows, &labels), machine.fit_multiclass(rows.select(&few), &classes[..1500]));
+            (
+                fit.map(|fit| (fit.coefficients, fit.scores, fit.report)).unwrap(),
+                multi.unwrap().model.coefficients().to_vec(),
+            )
+        })
+    });
+    assert!(fits[0] == fits[1] && fits[0] == fits[2]);
+}
+
+#[test]
+fn a_weight_counts_as_that_many_copies() {
+    let (rows, labels) = clouds(3, 90, 3);
+    let weights: Vec<f64> = (0..90).map(|row| f64::from(row % 4)).collect();
+    let copies: Vec<usize> = (0..90).flat_map(|row| vec![row; row % 4]).collect();
+    let (copied, copied_labels) = (rows.select(&copies), copies.iter().map(|row| labels[*row]).collect::<Vec<_>>());
+    let (svc, nu, svdd) =
+        (Svc::new(RBF).settings(tight()), NuSvc::new(RBF).settings(tight()), Svdd::new(RBF).settings(tight()));
+    for (by_copy, by_weight) in [
+        (svc.fit(&copied, &copied_labels), svc.weights(&weights).fit(&rows, &labels)),
+        (nu.fit(&copied, &copied_labels), nu.weights(&weights).fit(&rows, &labels)),
+        (svdd.fit(&copied), svdd.weights(&weights).fit(&rows)),
+    ] {
+        let scores = [by_copy, by_weight].map(|fit| fit.unwrap().model.scores(&rows).unwrap());
+        assert_all_close(&scores[0], &scores[1], 1e-5);
+    }
+}
+
+#[test]
+fn a_warm_start_survives_lost_rows_and_smaller_bounds_and_saves_steps() {
+    let (rows, labels) = clouds(4, 3000, 5);
+    let first = Svc::new(RBF).c(8.0).fit(&rows, &labels).unwrap();
+    let again = Svc::new(RBF).c(8.0).start(&first.coefficients).fit(&rows, &labels).unwrap();
+    assert!(again.report.steps < first.report.steps / 10);
+    let kept = rows.select(&(0..2000).collect::<Vec<_>>());
+    let warm = Svc::new(RBF).c(2.0).start(&first.coefficients[..2000]).fit(&kept, &labels[..2000]).unwrap();
+    assert_optimal(&warm, &kept, &labels[..2000], &[2.0; 2000]);
+}
+
+#[test]
+fn a_gram_matrix_and_sparse_rows_give_the_dense_rows_optimum() {
+    let (rows, labels) = clouds(5, 1500, 4);
+    let machine = Svc::new(RBF).c(3.0).settings(tight());
+    let dense = machine.fit(&rows, &labels).unwrap();
+    let gram = RBF.matrix(&rows, &rows).unwrap();
+    let solution = machine.fit_gram(gram.view(), &labels).unwrap();
+    assert_all_close(&[solution.report.objective, solution.bias], &[dense.report.objective, dense.model.bias()], 1e-6);
+    let one_class = OneClass::new(RBF).nu(0.1);
+    assert_close(
+        one_class.fit_gram(gram.view()).unwrap().report.objective,
+        one_class.fit(&rows).unwrap().report.objective,
+        1e-6,
+    );
+
+    let offsets: Vec<usize> = (0..=1500).map(|row| 4 * row).collect();
+    let wide =
+        Rows::sparse(2_000_000_001, offsets, [0, 900, 70_000, 2_000_000_000].repeat(1500), rows.values()).unwrap();
+    assert_close(machine.fit(&wide, &labels).unwrap().report.objective, dense.report.objective, 1e-9);
+}
+
+#[test]
+fn nu_svc_equals_c_svc_at_its_own_cost_and_bounds_the_shares() {
+    let (rows, labels) = clouds(6, 2500, 3);
+    let fit = NuSvc::new(RBF).nu(0.45).settings(tight()).fit(&rows, &labels).unwrap();
+    let c = fit.coefficients.iter().fold(0.0_f64, |largest, a| largest.max(a.abs()));
+    let share = |test: &dyn Fn(f64) -> bool| fit.coefficients.iter().filter(|a| test(a.abs())).count() as f64 / 2500.0;
+    assert!(share(&|a| a >= c) <= 0.45 && 0.45 <= share(&|a| a > 0.0));
+    assert_all_close(&fit.scores, &Svc::new(RBF).c(c).settings(tight()).fit(&rows, &labels).unwrap().scores, 1e-4);
+}
+
+#[test]
+fn one_against_one_is_the_binary_machine_of_each_pair() {
+    let (distinct, _) = clouds(7, 100, 2);
+    // Copies, and a class of one row.
+    let rows = distinct.select(&(0..160).map(|row| row % 100).collect::<Vec<_>>());
+    let class = |row: usize| if row == 99 { 3 } else { ((rows.row(row).values()[0] + 1.5) as usize + row % 5 / 4) % 3 };
+    let classes: Vec<usize> = (0..160).map(class).collect();
+    let weights = [1.0, 2.0, 0.5, 4.0];
+    let fit = Svc::new(RBF).class_weights(weights).settings(tight()).fit_multiclass(&rows, &classes).unwrap();
+    let model: Multiclass = serde_json::from_str(&serde_json::to_string(&fit.model).unwrap()).unwrap();
+    assert_eq!(model.vectors(), &rows.select(&fit.support));
+    let (scores, mut votes) = (model.scores(&rows).unwrap(), vec![[0; 4]; 160]);
+    for (pair, ([a, b], terms)) in model.machines().enumerate() {
+        assert!(terms.iter().all(|(vector, alpha)| alpha.abs() <= weights[classes[fit.support[*vector]]]));
+        let in_pair: Vec<f64> =
+            classes.iter().map(|class| f64::from([a, b].contains(class)) * weights[*class]).collect();
+        let labels: Vec<Label> = classes.iter().map(|class| Label::from(*class == b)).collect();
+        let binary = Svc::new(RBF).weights(&in_pair).settings(tight()).fit(&rows, &labels).unwrap();
+        let expected = binary.model.scores(&rows).unwrap();
+        assert_all_close(&scores.column(pair).to_vec(), &expected, 1e-5);
+        votes.iter_mut().zip(expected).for_each(|(votes, score)| votes[if score > 0.0 { b } else { a }] += 1);
+    }
+    let winners: Vec<_> =
+        votes.iter().filter_map(|votes| votes.iter().position(|v| Some(v) == votes.iter().max())).collect();
+    assert_eq!(model.predict(&rows).unwrap(), winners);
+}
