@@ -41,9 +41,8 @@ impl<'a> Reading<'a> {
     }
 
     pub(crate) fn bound_to(schema: &Schema, columns: &'a ColumnSpec) -> Self {
-        // One usual word for normal may stand for another, as between KDD's files and their 0/1 copies.
-        let unusual = schema.normal_label.as_deref().filter(|label| !labels::means_normal(label));
-        let labeller = Labeller::new(columns.normal_label.as_deref().or(unusual));
+        let named_in_training = schema.normal_label.as_deref().filter(|_| schema.normal_label_named);
+        let labeller = Labeller::new(columns.normal_label.as_deref().or(named_in_training));
         Self { schema: Some(schema.clone()), inferring: false, labeller, ..Self::inferring(columns) }
     }
 
@@ -64,7 +63,7 @@ impl<'a> Reading<'a> {
         whole.map(|whole| Dataset { schema, ..whole }).ok_or_else(no_records)
     }
 
-    /// Passes on tables in parts of bounded size, and each path's traces as one. Returns the final schema.
+    /// Passes on tables in parts of bounded size, and all traces as one. Returns the final schema.
     pub(crate) fn in_parts(
         self,
         inputs: &Inputs,
@@ -118,12 +117,14 @@ impl<'a> Reading<'a> {
         let named = self.columns.normal_label.is_some();
         let attacks_only = |words: &BTreeSet<String>| match self.inferring {
             true => named && has_normal_paths,
+            // A word that usually means normal is an attack only if training said so.
+            false if words.difference(&self.attack_types).any(|word| labels::means_normal(word)) => false,
             false => named || words.len() == 1 || !words.is_disjoint(&self.attack_types),
         };
         self.labeller.finish(self.labelled_source.as_deref().unwrap_or_default(), attacks_only)?;
         let mut schema = self.schema.ok_or_else(no_records)?;
         if self.inferring {
-            schema.normal_label = self.labeller.normal_label();
+            (schema.normal_label, schema.normal_label_named) = (self.labeller.normal_label(), named);
         }
         Ok(schema)
     }
@@ -198,7 +199,9 @@ impl<'a> Reading<'a> {
             }
         };
         let detail = schema.type_column.as_ref().and_then(|name| batch.columns().position(name)).map(words_in);
-        let namers: Vec<_> = [detail, words].into_iter().flatten().map(|words| (type_names(&words), words)).collect();
+        let normal = self.labeller.normal_label().unwrap_or_else(|| "normal".into());
+        let namers: Vec<_> =
+            [detail, words].into_iter().flatten().map(|words| (type_names(&words, &normal), words)).collect();
         let unnamed = if labelling == Labelling::ByColumn { "attack".into() } else { stem(path) };
         let type_of = |(row, label): (usize, &Option<Label>)| match label {
             Some(Label::Attack) => {
@@ -223,8 +226,8 @@ fn batch_of<'a>(piece: &'a Piece<'_>) -> Option<&'a Batch> {
 }
 
 /// For each distinct word, the type of attack that it names, if any.
-fn type_names(words: &Symbols) -> Vec<Option<String>> {
-    let names_a_type = |word: &&String| !labels::means_normal(word) && !labels::canonical(word).is_empty();
+fn type_names(words: &Symbols, normal: &str) -> Vec<Option<String>> {
+    let names_a_type = |word: &&String| labels::canonical(word) != normal && !labels::canonical(word).is_empty();
     words
         .names()
         .iter()

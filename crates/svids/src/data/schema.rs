@@ -107,6 +107,8 @@ pub struct Schema {
     pub label: Option<String>,
     /// The label of normal records.
     pub normal_label: Option<String>,
+    /// Whether the user named that label. If not, later input may use another of the usual words for normal.
+    pub normal_label_named: bool,
     /// The column that names the type of attack, where the label does not.
     pub type_column: Option<String>,
 }
@@ -122,6 +124,7 @@ impl Schema {
             unnamed_columns: None,
             label: None,
             normal_label: None,
+            normal_label_named: false,
             type_column: None,
         }
     }

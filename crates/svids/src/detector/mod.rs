@@ -52,6 +52,11 @@ impl Parts {
         self.spec.check().is_ok() && self.live.iter().chain([&self.main]).all(Scorer::is_whole)
     }
 
+    /// Does now what would otherwise delay the first alert.
+    pub(crate) fn prepare_to_explain(&self) -> Result<()> {
+        self.live.as_ref().unwrap_or(&self.main).explainer().map(drop)
+    }
+
     fn in_context<'a>(&self, samples: &'a Samples, history: &mut History) -> Result<Cow<'a, Samples>> {
         self.series.as_ref().map_or(Ok(Cow::Borrowed(samples)), |series| series.expand(samples, history))
     }

@@ -19,6 +19,13 @@ pub const FORMAT_VERSION: u64 = 1;
 const DOCUMENT: &str = "svids";
 const CHECKSUM: &str = "sha256";
 
+/// A safetensors file opens with the length of its header, in eight bytes, and the header with a brace.
+pub(super) const OPENING: usize = 9;
+
+pub(super) fn may_open_with(bytes: &[u8]) -> bool {
+    matches!(bytes, [_, _, _, _, 0, 0, 0, 0, b'{', ..])
+}
+
 /// Any failure of a library, on the way to becoming [`Error::Damaged`].
 pub(super) type Fault = Box<dyn std::error::Error>;
 
@@ -73,6 +80,9 @@ pub(super) fn decode(bytes: &[u8], name: &str) -> Result<Detector> {
 }
 
 fn read(bytes: &[u8]) -> Result<Content, Fault> {
+    if !may_open_with(bytes) {
+        return Err("it does not begin as a model file does".into());
+    }
     let (_, header) = SafeTensors::read_metadata(bytes)?;
     let text = header.metadata().as_ref().and_then(|metadata| metadata.get(DOCUMENT)).ok_or("it holds no detector")?;
     let mut document: Value = serde_json::from_str(text)?;

@@ -4,7 +4,7 @@ mod format;
 mod tensors;
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 pub use format::FORMAT_VERSION;
@@ -43,7 +43,8 @@ impl Detector {
     /// Reads a model file and checks that it is whole.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        format::decode(&fs::read(path).map_err(at(path))?, &path.display().to_string())
+        let detector = format::decode(&read_model(path).map_err(at(path))?, &path.display().to_string())?;
+        detector.0.prepare_to_explain().map(|()| detector)
     }
 
     /// Writes a model file that only its owner may read, since it holds training data. Whatever happens meanwhile,
@@ -66,6 +67,16 @@ impl Detector {
 
 fn at(path: &Path) -> impl Fn(io::Error) -> Error {
     move |cause| Error::Io { path: path.to_owned(), cause }
+}
+
+/// The file's bytes, or only its first ones if they show that it is something else, such as a huge log.
+fn read_model(path: &Path) -> io::Result<Vec<u8>> {
+    let (mut file, mut bytes) = (File::open(path)?, Vec::new());
+    (&mut file).take(format::OPENING as u64).read_to_end(&mut bytes)?;
+    if format::may_open_with(&bytes) {
+        file.read_to_end(&mut bytes)?;
+    }
+    Ok(bytes)
 }
 
 fn same_path(a: &Path, b: &Path) -> bool {

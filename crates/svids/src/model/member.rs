@@ -65,10 +65,16 @@ impl Member {
         Ok(Self { features, expansion, recipe, memory, figures })
     }
 
-    /// Goes on from where it was. After an error it is as before.
+    /// Goes on from where it was.
     pub(crate) fn learn(&mut self, lesson: &Lesson, settings: &Settings, seed: u64) -> Result<()> {
         let mut step = Step { recipe: &self.recipe, lesson, settings, seed, figures: &mut self.figures };
-        (self.expansion, self.memory) = step.next(&self.memory)?;
+        match (&self.recipe.method, &mut self.memory) {
+            // In place, since its cache is large.
+            (Method::Lasvm(spec), Memory::Online { lasvm, offered }) => {
+                self.expansion = step.online(spec, lasvm, offered)?
+            }
+            (_, memory) => (self.expansion, *memory) = step.next(memory)?,
+        }
         Ok(())
     }
 
@@ -112,12 +118,11 @@ impl Step<'_> {
                 Ok((fit.model, Memory::Fuzzy { support, weigher: Box::new(prepared.weigher().clone()) }))
             }
             Method::Lasvm(spec) => {
-                let usual = LasvmParams::new(recipe.kernel, recipe.c);
-                let cache_bytes =
-                    spec.cache_mb.map_or(usual.cache_bytes, |megabytes| (megabytes * 1_048_576.0) as usize);
-                let (class_weights, tolerance) = (recipe.class_weights, self.settings.tolerance);
-                let params = LasvmParams { class_weights, tolerance, cache_bytes, ..usual };
-                self.online(spec, Box::new(Lasvm::new(params, rows.width())?), 0)
+                let Recipe { kernel, c, class_weights, .. } = *recipe;
+                let cache_bytes = (spec.cache_mb * 1_048_576.0) as usize;
+                let params = LasvmParams { kernel, c, class_weights, tolerance: self.settings.tolerance, cache_bytes };
+                let (mut lasvm, mut offered) = (Box::new(Lasvm::new(params, rows.width())?), 0);
+                Ok((self.online(spec, &mut lasvm, &mut offered)?, Memory::Online { lasvm, offered }))
             }
             Method::DcTsvm(params) => self.committee(params, &Support::none_like(rows), &unlabelled.select(&[])),
         }
@@ -141,7 +146,7 @@ impl Step<'_> {
                 self.boundary(spec.nu, support, *learnt)
             }
             (Method::Fuzzy(params), Memory::Scatter(support)) => self.scatter(*params, support),
-            (Method::Lasvm(spec), Memory::Online { lasvm, offered }) => self.online(spec, lasvm.clone(), *offered),
+
             (Method::DcTsvm(params), Memory::Committee { labelled, unlabelled }) => {
                 self.committee(params, labelled, unlabelled)
             }
@@ -185,7 +190,7 @@ impl Step<'_> {
         Ok((learner.model().clone(), Memory::Margin(support)))
     }
 
-    fn online(&mut self, spec: &LasvmSpec, mut lasvm: Box<Lasvm>, offered: u64) -> Result<Learnt> {
+    fn online(&mut self, spec: &LasvmSpec, lasvm: &mut Lasvm, offered: &mut u64) -> Result<Expansion> {
         let used = lasvm.rows_seen() as usize;
         let schedule = Schedule {
             selection: spec.selection,
@@ -193,7 +198,7 @@ impl Step<'_> {
             label_budget: spec.label_budget.map(|budget| budget.saturating_sub(used)),
             finish: spec.finish,
             seed: self.seed,
-            first_id: offered,
+            first_id: *offered,
         };
         match lasvm.train(&self.lesson.rows, &self.lesson.labels, &schedule, &self.settings.control) {
             // A stream may begin with one class. Training fails later if the other never comes.
@@ -201,7 +206,8 @@ impl Step<'_> {
             Err(error) => return Err(error.into()),
         }
         self.figures.insert("labels_used".into(), lasvm.rows_seen() as f64);
-        Ok((lasvm.model()?, Memory::Online { lasvm, offered: offered + self.lesson.labels.len() as u64 }))
+        *offered += self.lesson.labels.len() as u64;
+        Ok(lasvm.model()?)
     }
 
     /// The summed committee is no solution of one SVM, so an update runs the method again on what it has kept.

@@ -65,8 +65,12 @@ impl Method {
     }
 
     pub(super) fn check(&self) -> Result<()> {
-        if let Self::Fuzzy(params) = self {
-            params.check()?;
+        match self {
+            Self::Fuzzy(params) => params.check()?,
+            Self::Lasvm(spec) => {
+                require((0.0..1e9).contains(&spec.cache_mb), "`method.cache_mb` must be from 0 to 1e9")?
+            }
+            _ => {}
         }
         require(self.nu().is_none_or(|nu| nu > 0.0 && nu <= 1.0), "`method.nu` must be above 0 and at most 1")
     }
@@ -106,7 +110,7 @@ pub struct LasvmSpec {
     /// The most labels to look at, over the model's life.
     pub label_budget: Option<usize>,
     /// The kernel cache, in megabytes.
-    pub cache_mb: Option<f64>,
+    pub cache_mb: f64,
     /// Whether to end by optimising over the support vectors.
     pub finish: bool,
 }
@@ -117,7 +121,7 @@ impl Default for LasvmSpec {
             selection: Selection::Random,
             epochs: Passes::Fixed(1),
             label_budget: None,
-            cache_mb: None,
+            cache_mb: 40.0,
             finish: true,
         }
     }

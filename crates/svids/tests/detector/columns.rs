@@ -156,3 +156,15 @@ fn a_huge_libsvm_index_is_only_one_more_feature() {
     assert_eq!((detector.summary().members[0].features, detector.evaluate(&data).unwrap().auc), (2, Some(1.0)));
     assert!(detector.to_bytes().unwrap().len() < 50_000);
 }
+
+#[test]
+fn later_input_keeps_a_named_normal_label_but_may_swap_the_usual_ones() {
+    let folder = Folder::new();
+    let later = |first: &str, toml: &str, then: &str| {
+        let inputs = Inputs::labelled([folder.file("later", then)]);
+        Dataset::read_as(&read(first, toml).unwrap().schema, &inputs, &Default::default()).unwrap().labels
+    };
+    let expected = [Some(Label::Normal), Some(Label::Attack)];
+    assert_eq!(later("x,label\n1,0\n2,-1\n", "columns.normal_label = '-1'", "x,label\n1,-1\n2,0\n"), expected);
+    assert_eq!(later("x,label\n1,benign\n2,dos\n", "", "x,class\n1,0\n2,1\n"), expected);
+}
