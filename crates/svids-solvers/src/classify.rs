@@ -126,6 +126,7 @@ impl Penalty {
         }
         let (bias, scale, report) = match self.nu {
             None => {
+                qp::follow_bounds(&mut variables);
                 qp::repair(&mut variables, 0.0);
                 let outcome = qp::solve(matrix, &mut variables, settings)?;
                 (outcome.biases[0], 1.0, outcome.report)

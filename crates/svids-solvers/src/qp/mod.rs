@@ -12,12 +12,15 @@ use svids_kernels::Precision;
 
 pub(crate) use self::matrix::{Gram, Matrix};
 use self::nest::Run;
-pub(crate) use self::repair::repair;
+pub(crate) use self::repair::{follow_bounds, repair};
 pub(crate) use self::variable::{Standing, Variable, pair_step};
 use crate::{Error, KernelError, Report, Settings, Stop};
 
 /// Rounds of correcting `f32` results in `f64` after which the whole problem moves to `f64`.
 const CORRECTIONS: usize = 4;
+
+/// The error in gradients above which those of all support vectors are corrected, since the objective rests on them.
+const OBJECTIVE_NOISE: f64 = 1e-4;
 
 /// Fewer variables than this are solved on the caller's thread.
 const POOL_WORTHY: usize = 1024;
@@ -81,6 +84,9 @@ fn correct(run: &Run<'_>, variables: &mut [Variable]) -> Result<(), Error> {
         // Only a variable within `noise` of the extreme on its side could pass it.
         let largest = run.recompute(variables, Precision::Double, |v| standing.behind_extreme(v) <= 2.0 * noise)?;
         if largest <= noise {
+            if largest > OBJECTIVE_NOISE {
+                run.recompute(variables, Precision::Double, |v| v.alpha != 0.0 && !v.is_free())?;
+            }
             return Ok(());
         }
         noise = 2.0 * largest;

@@ -4,15 +4,16 @@ use svids_core::{Control, Progress};
 use svids_kernels::{LANES, Precision};
 
 use super::cache::Arena;
-use super::select::select;
+use super::select::Selector;
 use super::{Matrix, Standing, Variable, leaf};
 use crate::{Error, KernelError, Settings, Stop};
 
 /// The share of a set that its working sets start with. It doubles, up to a half, while they make little progress.
 const FIRST_SHARE: f64 = 0.125;
 
-/// The factors by which a working set's gap must fall below its parent's, at the top level and below it.
-const SHRINK: [f64; 2] = [25.0, 6.0];
+/// The factors by which a working set's gap must fall below its parent's, at the top level, below it, and where it
+/// holds only some of the free variables.
+const SHRINK: [f64; 3] = [25.0, 6.0, 3.0];
 
 /// The size up to which a set is a leaf when kernel values are cheap: its gradient then stays in the L1 cache.
 const SMALL_LEAF: f64 = 1024.0;
@@ -93,6 +94,7 @@ impl<'a> Run<'a> {
     /// Solves `set`, with all other variables held, until its gap is within `tolerance`.
     pub fn descend(&mut self, set: &mut [Variable], tolerance: f64, depth: usize) -> Result<(), Error> {
         let (mut share, mut gaps) = (FIRST_SHARE, [f64::INFINITY; 2]);
+        let mut selector = Selector::default();
         loop {
             let standing = Standing::of(set);
             let gap = standing.gap();
@@ -118,9 +120,9 @@ impl<'a> Run<'a> {
                 }
                 continue;
             };
-            let picks = select(set, &standing, size);
+            let picks = selector.select(set, &standing, size);
             let mut child: Vec<Variable> = picks.iter().map(|at| set[*at]).collect();
-            let (steps, shrink) = (self.steps, SHRINK[depth.min(1)]);
+            let (steps, shrink) = (self.steps, SHRINK[if size < standing.free() { 2 } else { depth.min(1) }]);
             // So near the end, going all the way saves a round.
             let aim = if gap / shrink > 4.0 * tolerance { gap / shrink } else { 0.9 * tolerance };
             self.descend(&mut child, aim, depth + 1)?;
@@ -142,8 +144,17 @@ impl<'a> Run<'a> {
         if len <= comfortable.max(free * 5 / 2).min(fitting) {
             return None;
         }
-        let wanted = comfortable.max(2 * free).min(fitting);
-        Some(wanted.max((len as f64 * share) as usize).min(len * 3 / 4))
+        let by_share = (len as f64 * share) as usize;
+        let wanted = comfortable.max(2 * free);
+        let size = if wanted <= fitting || free + free / 8 <= fitting && by_share <= fitting {
+            wanted.min(fitting).max(by_share)
+        } else if len > free * 5 / 2 {
+            // No leaf holds the free variables. They go into one set, which leaves then work through in turn.
+            by_share.max(free * 3 / 2).max(fitting)
+        } else {
+            fitting
+        };
+        Some(size.min(len * 3 / 4))
     }
 
     /// Takes the solved `child` back into `set`, and updates the other gradients with the coefficients that changed.

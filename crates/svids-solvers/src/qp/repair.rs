@@ -33,3 +33,17 @@ pub(crate) fn repair(group: &mut [Variable], sum: f64) {
         }
     }
 }
+
+/// Scales a C-SVC start that was optimal for another C, so that what was at the old bounds is at the new ones.
+///
+/// Left alone, all of those would be free, and the start worse than none. The old C shows as the share of their bounds
+/// that the fullest variables of both classes have in common.
+pub(crate) fn follow_bounds(variables: &mut [Variable]) {
+    let fill = |v: &Variable| v.alpha / (v.upper + v.lower);
+    let fullest = variables.iter().map(fill).fold(0.0, f64::max);
+    let was_bounded = |v: &Variable| fill(v) >= fullest * (1.0 - 1e-9);
+    let count = |positive: bool| variables.iter().filter(|v| (v.upper > 0.0) == positive && was_bounded(v)).count();
+    if fullest > 0.0 && fullest != 1.0 && count(true) > 1 && count(false) > 1 {
+        variables.iter_mut().for_each(|v| v.alpha = if was_bounded(v) { v.upper + v.lower } else { v.alpha / fullest });
+    }
+}
