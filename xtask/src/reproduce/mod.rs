@@ -32,7 +32,7 @@ use self::experiment::Experiment;
 use self::job::Job;
 pub use self::noise::Noise;
 pub use self::split::Split;
-pub use self::trial::{Context, Outcome, Trial};
+pub use self::trial::{Context, Outcome, Slot, Trial};
 use crate::data::Store;
 
 /// Runs experiments and judges their papers' claims.

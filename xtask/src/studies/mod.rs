@@ -1,6 +1,7 @@
 //! The kinds of trial that a study can name.
 
 mod holdout;
+mod rounds;
 mod search;
 
 use anyhow::Result;
@@ -15,6 +16,7 @@ type Parser = fn(&Node) -> Result<Box<dyn Trial>>;
 const KINDS: &[(&str, Parser)] = &[
     ("holdout", boxed::<holdout::Holdout>),
     ("search", boxed::<search::Search>),
+    ("rounds", boxed::<rounds::Rounds>),
 ];
 
 fn boxed<T: Trial + DeserializeOwned + 'static>(settings: &Node) -> Result<Box<dyn Trial>> {
