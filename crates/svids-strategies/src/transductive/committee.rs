@@ -102,6 +102,10 @@ pub(super) fn run(
 ) -> Result<Transduction, Error> {
     svids_kernels::Error::check_positive("guess_weight", rules.guess_weight)?;
     let shares = share_out(task, rules.members)?;
+    // The members train at the same time, so they share the memory budget.
+    let mut svm = task.svm.clone();
+    svm.settings.memory_bytes /= shares.len();
+    let task = &Task { svm: &svm, rows: task.rows.view(), unlabelled: task.unlabelled.view(), ..*task };
     let mut members: Vec<Member> =
         first_error(shares.par_iter().map(|share| Member::new(task, rules, share)).collect())?;
     let mut report = |added, reset, members: &[Member]| -> Result<Round, Error> {
