@@ -4,6 +4,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use svids_core::Rows;
 
+use crate::error::require;
 use crate::numbers::{LARGEST_FEATURE, NumberEncoder};
 use crate::symbols::SymbolEncoder;
 use crate::table::wrong_type;
@@ -53,6 +54,25 @@ enum Bound<'a> {
 impl Encoder {
     /// Learns each column's symbols, curve and scale from `table`.
     pub fn fit(table: &Table, spec: &EncoderSpec) -> Result<Self, Error> {
+        Self::fit_by(table, spec, &|values| NumberEncoder::fit(values, spec))
+    }
+
+    /// As [`Encoder::fit`], but numbers take their curve and scale from the records marked in `reference`, such as the
+    /// normal ones.
+    pub fn fit_relative(table: &Table, reference: &[bool], spec: &EncoderSpec) -> Result<Self, Error> {
+        require(reference.len() == table.len(), "reference", "as long as the table")?;
+        Self::fit_by(table, spec, &|values| {
+            let marked: Vec<f64> =
+                values.iter().zip(reference).filter(|(_, marked)| **marked).map(|(v, _)| *v).collect();
+            NumberEncoder::fit_relative(values, &marked, spec)
+        })
+    }
+
+    fn fit_by(
+        table: &Table,
+        spec: &EncoderSpec,
+        fit_numbers: &(dyn Fn(&[f64]) -> NumberEncoder + Sync),
+    ) -> Result<Self, Error> {
         spec.check()?;
         if table.is_empty() {
             return Err(Error::Empty);
@@ -67,7 +87,7 @@ impl Encoder {
             name: name.clone(),
             weight: spec.weights.get(name).copied().unwrap_or(1.0),
             encoding: match column {
-                Column::Numbers(values) => Encoding::Numbers(NumberEncoder::fit(values, spec)),
+                Column::Numbers(values) => Encoding::Numbers(fit_numbers(values)),
                 Column::Symbols(words) => {
                     Encoding::Symbols(SymbolEncoder::fit(words, spec.known_symbols.get(name), spec))
                 }

@@ -52,6 +52,8 @@ pub enum KGramWeight {
     Shares,
     /// `ln(1 + count)`.
     Log,
+    /// The square root of the count. At unit length, distances are then Hellinger's between the k-grams' shares.
+    Root,
     /// 1.
     Binary,
 }
@@ -62,6 +64,7 @@ impl KGramWeight {
             Self::Counts => count,
             Self::Shares => count / total,
             Self::Log => count.ln_1p(),
+            Self::Root => count.sqrt(),
             Self::Binary => 1.0,
         }
     }

@@ -9,12 +9,16 @@ pub(crate) const LARGEST_FEATURE: f64 = 1e15;
 /// Larger numbers count as this, so that their differences and squares stay finite in `f64`.
 const LARGEST_INPUT: f64 = 1e100;
 const RANK_INTERVALS: usize = 256;
+/// What [`Scale::Spread`] adds to a deviation, as a share of the range.
+const LEAST_SPREAD: f64 = 0.005;
 
-/// `(value - offset) / divisor`.
+/// `(value - offset) / divisor`, or its `asinh` if squashed.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Scaler {
     offset: f64,
     divisor: f64,
+    #[serde(default)]
+    squashed: bool,
 }
 
 impl Scaler {
@@ -22,20 +26,33 @@ impl Scaler {
         let (low, high) = range(values);
         let (offset, spread) = match scale {
             Scale::None => (0.0, 1.0),
-            Scale::Standard if low < high => {
-                let count = values.len() as f64;
-                let mean = low + values.iter().map(|value| value - low).sum::<f64>() / count;
-                (mean, (values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / count).sqrt())
+            Scale::Standard if low < high => moments(values, low),
+            Scale::Spread => {
+                let range = if low < high { high - low } else { 1.0 };
+                (median(&mut values.to_vec()), moments(values, low).1 + LEAST_SPREAD * range)
             }
             Scale::MinMax | Scale::Standard => (low, high - low),
         };
-        Self { offset, divisor: if spread > 0.0 { spread } else { 1.0 } }
+        Self { offset, divisor: if spread > 0.0 { spread } else { 1.0 }, squashed: scale == Scale::Spread }
     }
 
     #[inline]
     pub(crate) fn apply(self, value: f64) -> f64 {
-        (value - self.offset) / self.divisor
+        let scaled = (value - self.offset) / self.divisor;
+        if self.squashed && scaled != 0.0 { scaled.clamp(-LARGEST_INPUT, LARGEST_INPUT).asinh() } else { scaled }
     }
+}
+
+/// The mean and standard deviation of `values`, of which the least is `low`.
+fn moments(values: &[f64], low: f64) -> (f64, f64) {
+    let count = values.len().max(1) as f64;
+    let mean = low + values.iter().map(|value| value - low).sum::<f64>() / count;
+    (mean, (values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / count).sqrt())
+}
+
+/// The upper one of an even count, and 0 if there are no values. Reorders `values`.
+fn median(values: &mut [f64]) -> f64 {
+    if values.is_empty() { 0.0 } else { *values.select_nth_unstable_by(values.len() / 2, f64::total_cmp).1 }
 }
 
 /// The least and greatest of `values`; zeros if there are none.
@@ -122,17 +139,11 @@ pub(crate) struct NumberEncoder {
 
 impl NumberEncoder {
     pub(crate) fn fit(values: &[f64], spec: &EncoderSpec) -> Self {
-        let mut finite: Vec<f64> =
-            values.iter().filter(|value| value.is_finite()).map(|value| bounded(*value)).collect();
+        let mut finite = finite(values);
         let (low, high) = range(&finite);
-        let middle = finite.len() / 2;
-        let fill = if spec.missing == Missing::Median && !finite.is_empty() {
-            *finite.select_nth_unstable_by(middle, f64::total_cmp).1
-        } else {
-            0.0
-        };
+        let fill = if spec.missing == Missing::Median { median(&mut finite) } else { 0.0 };
         let curve = Curve::fit(&mut finite, spec.transform);
-        if spec.scale == Scale::Standard {
+        if matches!(spec.scale, Scale::Standard | Scale::Spread) {
             finite.iter_mut().for_each(|value| *value = curve.apply(*value));
         } else {
             // Every curve rises, so the ends give the range.
@@ -140,6 +151,15 @@ impl NumberEncoder {
         }
         let marks_missing = values.iter().any(|value| value.is_nan());
         Self { fill, low, high, scaler: Scaler::fit(&finite, spec.scale), curve, marks_missing }
+    }
+
+    /// Takes the curve and scale from the `reference` values, and the treatment of gaps and infinities from `all`.
+    pub(crate) fn fit_relative(all: &[f64], reference: &[f64], spec: &EncoderSpec) -> Self {
+        if !reference.iter().any(|value| value.is_finite()) {
+            return Self::fit(all, spec);
+        }
+        let (low, high) = range(&finite(all));
+        Self { low, high, marks_missing: all.iter().any(|value| value.is_nan()), ..Self::fit(reference, spec) }
     }
 
     #[inline]
@@ -152,6 +172,10 @@ impl NumberEncoder {
         };
         self.scaler.apply(self.curve.apply(finite))
     }
+}
+
+fn finite(values: &[f64]) -> Vec<f64> {
+    values.iter().filter(|value| value.is_finite()).map(|value| bounded(*value)).collect()
 }
 
 /// Adding zero turns -0 into 0, so that equal rows are stored alike.

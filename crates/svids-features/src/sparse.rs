@@ -47,7 +47,7 @@ impl Moments {
             Scale::None => 1.0,
             Scale::MinMax if zeros > 0.0 => self.high.max(0.0) - self.low.min(0.0),
             Scale::MinMax => self.high - self.low,
-            Scale::Standard => {
+            Scale::Standard | Scale::Spread => {
                 let between = self.mean.powi(2) * zeros * self.count as f64 / rows as f64;
                 ((self.scatter + between) / rows as f64).sqrt()
             }
@@ -61,6 +61,7 @@ impl SparseEncoder {
         let rows = rows.into();
         spec.check()?;
         require(spec.transform != Transform::Rank, "transform", "`none` or `log` for sparse rows")?;
+        require(spec.scale != Scale::Spread, "scale", "`none`, `min-max` or `standard` for sparse rows")?;
         rows.check_finite()?;
         if rows.is_empty() {
             return Err(Error::Empty);

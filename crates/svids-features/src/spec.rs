@@ -87,7 +87,7 @@ pub enum Transform {
     Rank,
 }
 
-/// The scaling of a column. One that is constant in training is only shifted.
+/// The scaling of a column. One that is constant in training is only shifted, except by `Spread`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Scale {
@@ -97,6 +97,10 @@ pub enum Scale {
     MinMax,
     /// The training mean becomes 0 and the standard deviation (over `n`) 1.
     Standard,
+    /// `asinh` of the distance from the training median in standard deviations: linear among usual values, and
+    /// logarithmic beyond, so that one wild column cannot drown the others. The deviation is widened by 0.5% of the
+    /// range, or is 0.005 in a constant column.
+    Spread,
 }
 
 /// What stands in for a missing number. Where training had some, a 0/1 column marks them as well.

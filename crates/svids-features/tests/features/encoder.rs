@@ -33,6 +33,17 @@ fn a_constant_column_is_only_shifted() {
 }
 
 #[test]
+fn spread_is_measured_on_the_reference_rows_alone() {
+    let spec = EncoderSpec { scale: Scale::Spread, ..spec() };
+    // The reference has the median 4, the deviation 2 and the range 4. Only another row has a gap.
+    let train = numbers(&[0.0, 0.0, 4.0, 4.0, 900.0, f64::NAN]);
+    let encoder = Encoder::fit_relative(&train, &[true, true, true, true, false, false], &spec).unwrap();
+    let rows = encoder.transform(&numbers(&[4.0, 14.0, f64::NAN])).unwrap();
+    assert_eq!(rows.values(), [0.0, 0.0, (10.0 / 2.02_f64).asinh() as f32, 0.0, 0.0, 1.0]);
+    assert_eq!(encode(&numbers(&[3.0; 5]), spec, &numbers(&[3.0, 4.0])), [0.0, 200_f64.asinh() as f32]);
+}
+
+#[test]
 fn missing_and_infinite_values_have_stand_ins() {
     let odd = numbers(&[f64::NAN, f64::INFINITY, f64::NEG_INFINITY]);
     assert_eq!(encode(&numbers(&[0.0, 1.0, 4.0]), spec(), &odd), [0.25, 1.0, 0.0]);
