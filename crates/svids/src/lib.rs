@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod auto;
 mod data;
 mod detector;
 mod error;
@@ -10,6 +11,7 @@ mod search;
 mod series;
 mod spec;
 
+pub use auto::{AutoSpec, Family, UNKNOWN_FAMILY};
 pub use data::{CATEGORIES, CallTraces, Counts, Dataset, Field, Form, Inputs, LeftOut, Samples, Schema, Why};
 pub use detector::{
     Calibration, Detector, Drift, DriftNotice, Evaluation, LIVE_PROCESSES, Live, MemberSummary, Rates, Reason, Scored,

@@ -3,7 +3,7 @@
 use svids_core::Control;
 
 use crate::search::{Candidates, prepare};
-use crate::{Dataset, Error, Member, Method, Model, OneClassSpec, Result, SearchReport, Spec};
+use crate::{Dataset, Error, Member, Method, Model, Result, SearchReport, Spec, auto};
 
 /// A model, and how it was arrived at.
 pub(crate) struct Fitted {
@@ -13,15 +13,13 @@ pub(crate) struct Fitted {
     pub(crate) notes: Vec<String>,
 }
 
-/// Fits the spec's method on all of `data`. Samples for calibration have been taken out before; the joining rule and
-/// the threshold are set on them afterwards.
+/// Fits the spec's method on all of `data`. Samples for calibration have been taken out before; the threshold is set on
+/// them afterwards.
 pub(crate) fn fit(spec: &Spec, data: &Dataset, control: &Control) -> Result<Fitted> {
-    let method = match &spec.method {
-        Method::Auto {} if data.counts().attack > 0 => &Method::Svm {},
-        Method::Auto {} => &Method::Svdd(OneClassSpec::default()),
-        method => method,
-    };
-    fit_one(spec, method, data, control)
+    match &spec.method {
+        Method::Auto {} => auto::fit(spec, data, control),
+        method => fit_one(spec, method, data, control),
+    }
 }
 
 /// One member of `method` on the spec's features, with the spec's search.

@@ -236,5 +236,13 @@ fn measure(metric: Metric, test: &Lesson, scores: &[f64]) -> Result<f64> {
         Metric::GMean => confusion.g_mean(),
         Metric::ComprehensiveRate => confusion.comprehensive_detection_rate(),
         Metric::Auc => Roc::new(&test.labels, scores)?.auc(),
+        Metric::LogAuc => log_auc(&Roc::new(&test.labels, scores)?),
     })
+}
+
+/// The mean detection rate at ten false-alarm rates in each decade from 0.1% to 100%.
+pub(crate) fn log_auc(roc: &Roc) -> f64 {
+    const STEPS: u32 = 30;
+    let rate = |step: u32| 10_f64.powf((f64::from(step) + 0.5) / 10.0 - 3.0);
+    (0..STEPS).map(|step| roc.detection_at(rate(step))).sum::<f64>() / f64::from(STEPS)
 }

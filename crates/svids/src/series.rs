@@ -8,6 +8,8 @@ use svids_features::{Column, Table};
 use crate::{Dataset, Error, Result, Samples};
 
 const MEAN: &str = " (recent mean)";
+/// Enough records to calm the noise, and few enough that a short event is not smeared out.
+const WINDOW: usize = 5;
 
 /// The last records of one input, which a detector for time series needs in order to score the next.
 #[derive(Debug, Clone, Default)]
@@ -26,7 +28,7 @@ impl Series {
     /// Chooses the columns from training data in time order.
     pub(crate) fn fit(data: &Dataset) -> Result<Self> {
         match data.samples {
-            Samples::Table(_) => Ok(Self { window: 10 }),
+            Samples::Table(_) => Ok(Self { window: WINDOW }),
             _ => Err(Error::unfit(format!("--series needs a table, not {}", data.samples.form()))),
         }
     }

@@ -42,6 +42,8 @@ pub struct WindowVerdict {
     pub unseen: bool,
     /// For an alert, up to three runs of calls that most raised the score, with spaces between the calls.
     pub grams: Vec<String>,
+    /// For an alert, its family, as [`Scored::family`](crate::Scored::family) gives it.
+    pub family: Option<String>,
 }
 
 #[derive(Debug, Default)]
@@ -171,6 +173,8 @@ impl Live<'_> {
                 verdict.grams = self.grams(&traces.calls[row], views[0].row(row))?;
             }
         }
+        let families = model.name_alerts(&views[0], verdicts.iter().map(|verdict| verdict.alert))?;
+        verdicts.iter_mut().zip(families).for_each(|(verdict, family)| verdict.family = family);
         Ok(verdicts)
     }
 

@@ -28,7 +28,7 @@ use svids_datasets::Shape;
 pub use update::UpdateReport;
 
 use crate::series::Series;
-use crate::{Dataset, History, Model, Result, Samples, Schema, Spec};
+use crate::{Dataset, Family, History, Model, Result, Samples, Schema, Spec};
 
 /// Everything needed to score input like that which it was trained on, and to learn more.
 #[derive(Debug, Clone)]
@@ -73,6 +73,15 @@ impl Detector {
     /// A score for each record or whole trace; a higher one is more suspicious.
     pub fn scores(&self, samples: &Samples) -> Result<Vec<f64>> {
         self.0.main.model.scores(&*self.0.in_context(samples, &mut History::default())?)
+    }
+
+    /// The likeliest family of each sample, were it an attack; `None` unless `auto` learnt from two or more.
+    pub fn families(&self, samples: &Samples) -> Result<Option<Vec<Family<'_>>>> {
+        let model = self.model();
+        let Some(families) = model.families.as_ref().filter(|families| families.is_choice()) else { return Ok(None) };
+        families
+            .likeliest(&model.features[0].transform(&*self.0.in_context(samples, &mut History::default())?)?)
+            .map(Some)
     }
 
     /// Scores above this are alerts.

@@ -40,6 +40,15 @@ pub struct Scored {
     numbered: Option<Rows<'static>>,
     /// The batch's column behind each field that an alert can name.
     columns: Vec<Option<usize>>,
+    families: Vec<Option<String>>,
+}
+
+impl Scored {
+    /// For an alert, the likeliest of the families of attack in training, or [`UNKNOWN_FAMILY`](crate::UNKNOWN_FAMILY)
+    /// if it resembles none. `None` if the detector tells no families apart.
+    pub fn family(&self, verdict: usize) -> Option<&str> {
+        self.families.get(verdict)?.as_deref()
+    }
 }
 
 /// Something that made a record an alert.
@@ -75,7 +84,8 @@ impl Detector {
             alert: scores[row] > threshold,
             unseen: unseen[row],
         };
-        let verdicts = bound.records.iter().enumerate().map(verdict).collect();
+        let verdicts: Vec<Verdict> = bound.records.iter().enumerate().map(verdict).collect();
+        let families = model.name_alerts(&views[0], verdicts.iter().map(|verdict| verdict.alert))?;
 
         let columns = match parts.main.explainer()? {
             Explainer::Fields(fields) if fields.names.iter().eq(parts.schema.fields.iter().map(|f| &f.name)) => {
@@ -88,7 +98,17 @@ impl Detector {
         };
         let numbered = if let Samples::Sparse(rows) = bound.samples { Some(rows) } else { None };
         let Identity { time, id, host } = Identity::find(&parts.schema, batch.columns());
-        Ok(Scored { verdicts, errors: bound.errors, time, id, host, rows: views.swap_remove(0), numbered, columns })
+        Ok(Scored {
+            verdicts,
+            errors: bound.errors,
+            time,
+            id,
+            host,
+            rows: views.swap_remove(0),
+            numbered,
+            columns,
+            families,
+        })
     }
 
     /// Up to three fields that most raised the score of `scored.verdicts[verdict]`, the strongest first.

@@ -108,10 +108,9 @@ impl Scorer {
         Ok(highest)
     }
 
-    /// Sets the joining rule, the threshold and the figures that depend on them.
+    /// Sets the threshold and the figures that depend on it.
     pub(super) fn calibrate(&mut self, spec: &Spec) -> Result<()> {
         let held_normal = self.reserve.held.rows_with(Some(Label::Normal));
-        self.model.rejoin(&self.units(&self.reserve.held.samples.select(&held_normal)).0)?;
         self.explainer = OnceLock::new();
 
         let Reserve { held, typical, .. } = &self.reserve;

@@ -50,6 +50,8 @@ pub struct MemberSummary {
     pub c: Option<f64>,
     /// Its share of outliers, if it learnt from normal samples alone.
     pub nu: Option<f64>,
+    /// Its weight in the detector's score.
+    pub weight: f64,
     /// Its distinct support vectors.
     pub support_vectors: usize,
     /// The number of its features.
@@ -95,13 +97,14 @@ pub struct Summary {
     pub notes: Vec<String>,
 }
 
-fn summarise(member: &Member, model: &Model) -> MemberSummary {
+fn summarise(member: &Member, weight: f64, model: &Model) -> MemberSummary {
     let recipe = member.recipe();
     MemberSummary {
         method: recipe.method.name(),
         kernel: recipe.kernel,
         c: Some(recipe.c).filter(|_| recipe.method.nu().is_none()),
         nu: recipe.method.nu(),
+        weight,
         support_vectors: member.expansion.combination().coefficients().len(),
         features: model.features[member.features].known(),
         figures: member.figures().clone(),
@@ -112,6 +115,7 @@ impl Detector {
     /// What it was trained on, with what, and how well it validated.
     pub fn summary(&self) -> Summary {
         let super::Parts { spec, schema, main, live, record, .. } = &self.0;
+        let weighted = main.model.members.iter().zip(main.model.join.weights());
         Summary {
             method: spec.method.name(),
             sources: record.sources.clone(),
@@ -122,7 +126,7 @@ impl Detector {
             label: schema.label.clone(),
             normal_label: schema.normal_label.clone(),
             left_out: schema.left_out.clone(),
-            members: main.model.members.iter().map(|member| summarise(member, &main.model)).collect(),
+            members: weighted.map(|(member, weight)| summarise(member, *weight, &main.model)).collect(),
             search: main.search.clone(),
             calibration: main.calibration,
             live: live.as_ref().map(|live| live.calibration),

@@ -25,7 +25,7 @@ pub enum Features {
 }
 
 impl FeatureSpec {
-    fn for_records(&self) -> EncoderSpec {
+    pub(crate) fn for_records(&self) -> EncoderSpec {
         let usual = || EncoderSpec { transform: Transform::Log, ..EncoderSpec::default() };
         let mut spec = self.records.clone().unwrap_or_else(usual);
         if self.kdd_symbols {

@@ -1,4 +1,11 @@
 use serde::{Deserialize, Serialize};
+use svids_core::Rows;
+use svids_solvers::Expansion;
+
+use crate::{Error, Member, Result};
+
+/// Single-precision kernel values mean nothing below about `exp(-87)`.
+const GREATEST_NOVELTY: f64 = 75.0;
 
 /// How the scores of a model's members become one score.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -10,50 +17,52 @@ pub enum Join {
         /// One for each member.
         weights: Vec<f64>,
     },
-    /// The weighted sum of the scores, each in standard deviations from its mean on held-out normal samples.
-    StandardSum {
+    /// The weighted sum, in which an RBF model of normal samples counts with `asinh(ln(r / m))`: `m` is its sum of
+    /// kernel values at the sample, and `r` that on its boundary. Its own score is flat far from the training data,
+    /// where this goes on rising.
+    Novelty {
         /// One for each member.
         weights: Vec<f64>,
-        /// Each member's mean and standard deviation.
-        moments: Vec<(f64, f64)>,
     },
 }
 
 impl Join {
+    /// The weight of each member.
+    pub fn weights(&self) -> &[f64] {
+        let (Self::Sum { weights } | Self::Novelty { weights }) = self;
+        weights
+    }
+
     /// The number of members that it joins.
     pub(crate) fn len(&self) -> usize {
-        match self {
-            Self::Sum { weights } => weights.len(),
-            Self::StandardSum { weights, moments } => weights.len().min(moments.len()),
+        self.weights().len()
+    }
+
+    /// One score for each sample, from the samples under each of the model's features.
+    pub(crate) fn scores(&self, members: &[Member], views: &[Rows<'_>]) -> Result<Vec<f64>> {
+        let mut sums = vec![0.0; views.first().map_or(0, Rows::len)];
+        for (member, weight) in members.iter().zip(self.weights()) {
+            let rows = views.get(member.features).ok_or_else(|| Error::unfit("a member's features are missing"))?;
+            let scores = match (self, member.recipe().method.nu()) {
+                (Self::Novelty { .. }, Some(_)) => squashed(novelties(&member.expansion, rows)?),
+                _ => member.expansion.scores(rows)?,
+            };
+            sums.iter_mut().zip(scores).for_each(|(sum, score)| *sum += weight * score);
         }
+        Ok(sums)
     }
+}
 
-    /// One score for each sample, from one list of scores for each member.
-    pub(crate) fn apply(&self, scores: &[Vec<f64>]) -> Vec<f64> {
-        let term = |member: usize, score: f64| match self {
-            Self::Sum { weights } => weights[member] * score,
-            Self::StandardSum { weights, moments } => weights[member] * (score - moments[member].0) / moments[member].1,
-        };
-        let joined =
-            |row: usize| (0..self.len().min(scores.len())).map(|member| term(member, scores[member][row])).sum();
-        (0..scores.first().map_or(0, Vec::len)).map(joined).collect()
-    }
+/// How far each row lies outside an RBF `enclosure`: zero on its boundary, and far from it about gamma times the squared
+/// distance to the nearest support vector.
+pub(crate) fn novelties(enclosure: &Expansion, rows: &Rows<'_>) -> Result<Vec<f64>> {
+    let on_boundary = (enclosure.bias() + f64::from(enclosure.is_sphere())).max(f64::MIN_POSITIVE);
+    // The coefficients are negative.
+    let novelty = |sum: f64| (on_boundary.ln() - (-sum).max(f64::MIN_POSITIVE).ln()).min(GREATEST_NOVELTY);
+    Ok(enclosure.combination().project(rows)?.into_iter().map(novelty).collect())
+}
 
-    /// Whether the rule depends on the scores of held-out normal samples.
-    pub(crate) fn is_calibrated(&self) -> bool {
-        !matches!(self, Self::Sum { .. })
-    }
-
-    /// Takes each member's scores of held-out normal samples, after training and after every update.
-    pub(crate) fn calibrate(&mut self, scores: &[Vec<f64>]) {
-        if let Self::StandardSum { moments, .. } = self {
-            for (moments, summary) in
-                moments.iter_mut().zip(scores.iter().map(|scores| svids_eval::Summary::of(scores)))
-            {
-                if let Some(summary) = summary.ok().filter(|summary| summary.deviation > 0.0) {
-                    *moments = (summary.mean, summary.deviation);
-                }
-            }
-        }
-    }
+/// Novelties on the scale of an SVM's margin, so that the oddest normal samples do not outrank every known attack.
+pub(crate) fn squashed(novelties: Vec<f64>) -> Vec<f64> {
+    novelties.into_iter().map(f64::asinh).collect()
 }

@@ -9,13 +9,15 @@ mod support;
 
 pub use features::Features;
 pub use join::Join;
+pub(crate) use join::{novelties, squashed};
 pub(crate) use lesson::Lesson;
 pub use member::Member;
 pub(crate) use recipe::Recipe;
 use serde::{Deserialize, Serialize};
 use svids_core::{Control, Rows};
 
-use crate::{Dataset, Error, Result, Samples, Spec};
+use crate::auto::{self, Families};
+use crate::{Dataset, Result, Samples, Spec};
 
 /// One or more kernel models and the rule that joins their scores.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -26,11 +28,15 @@ pub struct Model {
     pub members: Vec<Member>,
     /// How the members' scores become one.
     pub join: Join,
+    /// What tells the families of attack apart, if anything does.
+    #[serde(default)]
+    pub(crate) families: Option<Families>,
 }
 
 impl Model {
     pub(crate) fn single(features: Features, member: Member) -> Self {
-        Self { features: vec![features], members: vec![member], join: Join::Sum { weights: vec![1.0] } }
+        let join = Join::Sum { weights: vec![1.0] };
+        Self { features: vec![features], members: vec![member], join, families: None }
     }
 
     /// Whether the parts fit together, as those of a file might not.
@@ -44,17 +50,8 @@ impl Model {
         self.features.iter().map(|features| features.transform(samples)).collect()
     }
 
-    /// Each member's scores.
-    pub(crate) fn member_scores(&self, views: &[Rows<'_>]) -> Result<Vec<Vec<f64>>> {
-        let scores = |member: &Member| {
-            let rows = views.get(member.features).ok_or_else(|| Error::unfit("a member's features are missing"))?;
-            Ok(member.expansion.scores(rows)?)
-        };
-        self.members.iter().map(scores).collect()
-    }
-
     pub(crate) fn scores_of_views(&self, views: &[Rows<'_>]) -> Result<Vec<f64>> {
-        Ok(self.join.apply(&self.member_scores(views)?))
+        self.join.scores(&self.members, views)
     }
 
     pub(crate) fn scores(&self, samples: &Samples) -> Result<Vec<f64>> {
@@ -66,15 +63,9 @@ impl Model {
         let lessons =
             self.features.iter().map(|features| Lesson::new(features, data, spec)).collect::<Result<Vec<_>>>()?;
         let settings = spec.settings(control);
-        self.members.iter_mut().try_for_each(|member| member.learn(&lessons[member.features], &settings, spec.seed))
-    }
-
-    /// Sets whatever the joining rule takes from normal samples that no member has learnt.
-    pub(crate) fn rejoin(&mut self, held_out_normal: &Samples) -> Result<()> {
-        if self.join.is_calibrated() && !held_out_normal.is_empty() {
-            let scores = self.member_scores(&self.views(held_out_normal)?)?;
-            self.join.calibrate(&scores);
+        for member in &mut self.members {
+            member.learn(&lessons[member.features], &settings, spec.seed)?;
         }
-        Ok(())
+        auto::extend(self, data, &lessons[0], spec, &settings)
     }
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use svids_core::Control;
 use svids_solvers::Settings;
 
-use crate::{Error, Result};
+use crate::{AutoSpec, Error, Result};
 
 /// Everything that decides how a detector is trained. The default is what `svids train` does with no options.
 ///
@@ -21,11 +21,13 @@ pub struct Spec {
     pub seed: u64,
     /// The learning method.
     pub method: Method,
+    /// The parts of the default method, `auto`.
+    pub auto: AutoSpec,
     /// The kind of kernel.
     pub kernel: KernelSpec,
-    /// The cost of a training error: a number, a list to search, or absent for 1, 10 and 100.
+    /// The cost of a training error: a number, a list to search, or absent for a few values from 1 upwards.
     pub c: Option<Grid>,
-    /// The kernel's gamma: a number, a list to search, or absent for four values around the data's own scale.
+    /// The kernel's gamma: a number, a list to search, or absent for a few values around the data's own scale.
     pub gamma: Option<Grid>,
     /// Factors on C for normal samples and for attacks.
     pub class_weights: [f64; 2],
@@ -56,6 +58,7 @@ impl Default for Spec {
         Self {
             seed: 0,
             method: Method::default(),
+            auto: AutoSpec::default(),
             kernel: KernelSpec::default(),
             c: None,
             gamma: None,
@@ -96,6 +99,7 @@ impl Spec {
         require(self.search.sample >= self.search.folds, "`search.sample` must be at least `search.folds`")?;
         require((1..=100_000).contains(&length), "`live.length` must be from 1 to 100,000")?;
         require((1..=length).contains(&stride), "`live.stride` must be from 1 to `live.length`")?;
+        self.auto.check()?;
         self.kernel.with_gamma(1.0).check()?;
         self.search.variants.iter().chain([&self.method]).try_for_each(Method::check)
     }
@@ -108,6 +112,6 @@ impl Spec {
     }
 }
 
-fn require(holds: bool, rule: &str) -> Result<()> {
+pub(crate) fn require(holds: bool, rule: &str) -> Result<()> {
     if holds { Ok(()) } else { Err(Error::Spec(rule.to_owned())) }
 }

@@ -101,11 +101,11 @@ pub struct ColumnSpec {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct FeatureSpec {
-    /// For records. If absent: logarithms scaled to [0, 1], and one-hot categories.
+    /// For records. If absent: logarithms scaled to [0, 1] (for `auto`, by their spread), and one-hot categories.
     pub records: Option<EncoderSpec>,
     /// Whether KDD's three symbolic columns know the symbols of both its files, as in the papers.
     pub kdd_symbols: bool,
-    /// For traces. If absent: log counts of runs of 1 to 3 calls, at unit length.
+    /// For traces. If absent: log counts of runs of 1 to 3 calls (for `auto`, root counts of 1 and 2), at unit length.
     pub kgrams: Option<KGramSpec>,
 }
 
@@ -123,6 +123,8 @@ pub enum Metric {
     ComprehensiveRate,
     /// The area under the ROC curve.
     Auc,
+    /// That area over a logarithmic axis of false alarms from 0.1% to 100%, which favours detection at low rates.
+    LogAuc,
 }
 
 /// A cross-validated grid search on a bounded sample of the training data.

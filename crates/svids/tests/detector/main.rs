@@ -1,5 +1,6 @@
 //! The detector as a user of the crate meets it, on seeded synthetic logs.
 
+mod auto;
 mod calibration;
 mod columns;
 mod explain;

@@ -1,0 +1,121 @@
+//! The default method: a narrow sphere around the normal samples, plus an SVM if there are attacks to learn from.
+//!
+//! The SVM catches what is like a known attack, and the sphere what is unlike normal behaviour.
+//! `docs/default-detector.md` gives the measurements behind each constant.
+
+mod families;
+mod features;
+mod sample;
+mod spec;
+mod tune;
+
+pub(crate) use families::Families;
+pub use families::{Family, UNKNOWN_FAMILY};
+use sample::Pools;
+pub use spec::AutoSpec;
+use svids_core::{Control, Label};
+use svids_kernels::Kernel;
+use svids_solvers::Settings;
+use tune::{Choice, Choices};
+
+use crate::model::{Lesson, Recipe};
+use crate::procedure::{Fitted, fit_one};
+use crate::search::natural_gamma;
+use crate::{Dataset, Form, Join, KernelSpec, Member, Method, Model, OneClassSpec, Result, Spec};
+
+/// The most rows that the sphere learns from. Its support vectors, and so the cost of scoring, grow with them.
+const NORMAL_SAMPLE: usize = 10_000;
+const NU: f64 = 0.02;
+/// The most normal rows and attacks that the SVM learns from.
+const SVM_SAMPLE: (usize, usize) = (70_000, 30_000);
+/// With more names than this, labels are more likely notes than types.
+const MOST_TYPES: usize = 64;
+
+fn sphere_recipe(kernel: Kernel, nu: f64) -> Recipe {
+    Recipe { method: Method::Svdd(OneClassSpec { nu }), kernel, c: 1.0, class_weights: [1.0; 2] }
+}
+
+fn svm_recipe(spec: &Spec, c: f64, gamma: f64) -> Recipe {
+    Recipe { method: Method::Svm {}, kernel: spec.kernel.with_gamma(gamma), c, class_weights: spec.class_weights }
+}
+
+fn narrowness(spec: &Spec, form: Form) -> f64 {
+    spec.auto.narrowness.unwrap_or(if form == Form::Traces { 8.0 } else { 4.0 })
+}
+
+/// Fits the default method on all of `data`.
+pub(crate) fn fit(spec: &Spec, data: &Dataset, control: &Control) -> Result<Fitted> {
+    let supervised = spec.auto.supervised && data.counts().attack > 0;
+    if !supervised && (spec.gamma.is_some() || !matches!(spec.kernel, KernelSpec::Rbf {})) {
+        // With no SVM, a kernel that the user chose can only be meant for the sphere.
+        return fit_one(spec, &Method::Svdd(OneClassSpec::default()), data, control);
+    }
+    let (features, pools) = (features::fit(data, &spec.features)?, Pools::new(data, spec.seed));
+    let (settings, plain) = (spec.settings(control), Spec { oversample: false, ..spec.clone() });
+    let lesson = |rows: &[usize], spec: &Spec| Lesson::new(&features, &data.select(rows), spec);
+
+    let normal = lesson(&pools.draw(NORMAL_SAMPLE, 0).0, &plain)?;
+    let natural = natural_gamma(&normal.rows);
+    let sphere = sphere_recipe(Kernel::Rbf { gamma: narrowness(spec, data.samples.form()) * natural }, NU);
+    let mut families = spec.auto.families.then(|| Families::new(sphere.kernel));
+    let (mut members, mut weights, mut search, mut notes) = (Vec::new(), Vec::new(), None, Vec::new());
+    let mut sphere_weight = 1.0;
+    if supervised {
+        let (choices, attacks) = (Choices::new(spec, natural), spec.search.sample / 3);
+        let (rows, types) = pools.draw(spec.search.sample - attacks, attacks);
+        let chosen = match choices.is_choice() {
+            true => choices.search(&lesson(&rows, &plain)?, types, &sphere, control)?,
+            false => Some(choices.middle()),
+        };
+        let chosen = chosen.unwrap_or_else(|| {
+            notes.push(
+                "there were too few samples of a class to search for C and gamma, so they are middle values".into(),
+            );
+            choices.middle()
+        });
+        let all = lesson(&pools.draw(SVM_SAMPLE.0, SVM_SAMPLE.1).0, spec)?;
+        members.push(Member::fit(chosen.svm, 0, &all, &settings, spec.seed)?);
+        weights.push(1.0);
+        (sphere_weight, search) = (chosen.novelty_weight, chosen.search);
+    }
+    if sphere_weight > 0.0 {
+        members.push(Member::fit(sphere, 0, &normal, &settings, spec.seed)?);
+        weights.push(sphere_weight);
+    }
+    if let Some(families) = &mut families {
+        families.learn(&features, data, &pools, &spec.settings(&control.silent()))?;
+    }
+    let model = Model { features: vec![features], members, join: Join::Novelty { weights }, families };
+    Ok(Fitted { model, search, notes })
+}
+
+/// What an update adds to a default model after its members have learnt `lesson`, which is `data` under its features:
+/// the families, and an SVM when the first attacks arrive.
+pub(crate) fn extend(
+    model: &mut Model,
+    data: &Dataset,
+    lesson: &Lesson,
+    spec: &Spec,
+    settings: &Settings,
+) -> Result<()> {
+    let Model { features, members, join: Join::Novelty { weights }, families } = model else { return Ok(()) };
+    if !lesson.labels.contains(&Label::Attack) {
+        return Ok(());
+    }
+    if let Some(families) = families {
+        families.learn(&features[0], data, &Pools::new(data, spec.seed), settings)?;
+    }
+    if let [sphere] = &members[..]
+        && let (true, Some(_), Kernel::Rbf { gamma }) =
+            (spec.auto.supervised, sphere.recipe().method.nu(), sphere.recipe().kernel)
+    {
+        // Under so narrow a kernel, the sphere's support vectors are spread over all the earlier normal samples.
+        let mut all = lesson.clone();
+        all.rows.append(sphere.expansion.combination().vectors())?;
+        all.labels.resize(all.rows.len(), Label::Normal);
+        let Choice { svm, .. } = Choices::new(spec, gamma / narrowness(spec, data.samples.form())).middle();
+        members.push(Member::fit(svm, 0, &all, settings, spec.seed)?);
+        weights.push(1.0);
+    }
+    Ok(())
+}

@@ -1,0 +1,44 @@
+use serde::{Deserialize, Serialize};
+
+use crate::spec::require;
+use crate::{Grid, Result};
+
+/// The parts of the default method. Each can be switched off, to see what it is worth.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct AutoSpec {
+    /// Whether an SVM learns from the attacks, if there are any.
+    pub supervised: bool,
+    /// The weight of the model of normal samples beside the SVM: a number, or a list to search, in which the first of
+    /// equals wins. Zero leaves that model out.
+    pub novelty_weight: Grid,
+    /// That model's gamma, as a multiple of one over the variance of the normal samples. If absent: 4 for records and 8
+    /// for traces.
+    pub narrowness: Option<f64>,
+    /// Whether the search also tests on whole types of attack that it has held out.
+    pub hold_out_types: bool,
+    /// Whether alerts name a family of attack.
+    pub families: bool,
+}
+
+impl Default for AutoSpec {
+    fn default() -> Self {
+        Self {
+            supervised: true,
+            novelty_weight: Grid::Many(vec![1.0, 0.5, 2.0, 0.25]),
+            narrowness: None,
+            hold_out_types: true,
+            families: true,
+        }
+    }
+}
+
+impl AutoSpec {
+    pub(crate) fn check(&self) -> Result<()> {
+        let weights = self.novelty_weight.values();
+        let sound = !weights.is_empty() && weights.iter().all(|weight| (0.0..=1e6).contains(weight));
+        require(sound, "`auto.novelty_weight` must be one or more numbers from 0 to 1e6")?;
+        let sound = self.narrowness.is_none_or(|factor| (1e-6..=1e6).contains(&factor));
+        require(sound, "`auto.narrowness` must be from 1e-6 to 1e6")
+    }
+}
