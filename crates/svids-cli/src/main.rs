@@ -5,6 +5,7 @@ mod eval;
 mod inspect;
 mod json;
 mod options;
+mod libsvm;
 mod terminal;
 mod train;
 mod update;
@@ -33,6 +34,8 @@ enum Command {
     Update(update::Arguments),
     /// Show what a model was trained on, with what, and how well it validated
     Inspect(inspect::Arguments),
+    #[command(flatten)]
+    Libsvm(libsvm::Command),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -44,6 +47,7 @@ fn run(arguments: Arguments) -> anyhow::Result<()> {
         Command::Eval(arguments) => arguments.run(),
         Command::Update(arguments) => arguments.run(),
         Command::Inspect(arguments) => arguments.run(),
+        Command::Libsvm(command) => command.run(),
         Command::Completions { shell } => {
             // Written to memory first, because the generator panics on a closed pipe.
             let mut script = Vec::new();

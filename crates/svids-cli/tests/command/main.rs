@@ -5,6 +5,7 @@ mod manual;
 mod safety;
 mod sandbox;
 mod training;
+mod libsvm;
 mod usage;
 
 /// The command under test.

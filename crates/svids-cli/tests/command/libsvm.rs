@@ -1,0 +1,225 @@
+//! `svm-train`, `svm-predict` and `svm-scale`, alone and against LIBSVM's own.
+
+use std::fmt::Write;
+use std::fs;
+use std::process::Command;
+
+use rand::RngExt;
+use tempfile::TempDir;
+
+/// A folder in which both programs run.
+struct Folder(TempDir);
+
+impl Folder {
+    fn with(files: &[(&str, &str)]) -> Self {
+        let folder = Self(TempDir::new().unwrap());
+        files.iter().for_each(|(name, text)| fs::write(folder.0.path().join(name), text).unwrap());
+        folder
+    }
+
+    /// `train` and `test`: overlapping clouds, one for each label, with some values left out.
+    fn with_clouds(labels: &[i32]) -> Self {
+        let mut rng = svids_core::seeded(7);
+        let mut cloud = |rows: usize| {
+            (0..rows).fold(String::new(), |mut text, row| {
+                let class = row % labels.len();
+                write!(text, "{}", labels[class]).unwrap();
+                for index in 1..=6 {
+                    let value = rng.random_range(-1.0..1.0) + if index % labels.len() == class { 0.9 } else { 0.3 };
+                    if rng.random_bool(0.8) {
+                        write!(text, " {index}:{value:.4}").unwrap();
+                    }
+                }
+                text + "\n"
+            })
+        };
+        Self::with(&[("train", &cloud(240)), ("test", &cloud(300))])
+    }
+
+    fn command(&self, line: &str) -> assert_cmd::assert::Assert {
+        crate::svids().current_dir(&self.0).args(line.split_whitespace()).assert()
+    }
+
+    fn ours(&self, line: &str) -> String {
+        String::from_utf8(self.command(line).success().get_output().stdout.clone()).unwrap()
+    }
+
+    fn refusal(&self, line: &str) -> String {
+        String::from_utf8(self.command(line).code(1).get_output().stderr.clone()).unwrap()
+    }
+
+    fn theirs(&self, line: &str) -> String {
+        let mut words = line.split_whitespace();
+        let output = Command::new(words.next().unwrap()).args(words).current_dir(&self.0).output();
+        let output = output.expect("LIBSVM's commands must be installed");
+        assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.0.path().join(name)).unwrap()
+    }
+}
+
+/// The `name = value` pairs of a summary, but for the step counts, which differ between solvers.
+fn figures(summary: &str) -> Vec<(&str, f64)> {
+    let pairs = summary.split([',', '\n']).filter_map(|part| part.trim().split_once(" = "));
+    pairs.filter(|(name, _)| *name != "#iter").map(|(name, value)| (name, value.parse().unwrap())).collect()
+}
+
+#[test]
+#[ignore = "needs LIBSVM's commands (libsvm-tools)"]
+fn each_program_predicts_alike_from_either_model() {
+    let kernels = ["-t 0", "-t 1 -d 2 -g 0.5 -r 1", "", "-g 2 -h 0 -m 50", "-t 3 -g 0.02 -r -0.1"];
+    // Where nu times the rows is a whole number, no vector may be free, and then rho is not unique.
+    let kinds = ["-c 4", "-w1 3 -w-1 0.5", "-s 1 -n 0.77", "-s 2 -n 0.21"];
+    for labels in [&[-1, 1][..], &[1, 0], &[7, -1, 1]] {
+        let folder = Folder::with_clouds(labels);
+        for flags in kinds.iter().flat_map(|kind| kernels.map(|kernel| format!("{kind} {kernel} -e 1e-6"))) {
+            let ours = folder.ours(&format!("svm-train {flags} train ours"));
+            let theirs = folder.theirs(&format!("svm-train {flags} train theirs"));
+            let (ours, theirs) = (figures(&ours), figures(&theirs));
+            assert_eq!(ours.len(), theirs.len(), "{flags}: {ours:?} {theirs:?}");
+            for ((name, a), (other, b)) in ours.iter().zip(&theirs) {
+                let slack = if name.ends_with("SV") { 2.0 } else { 2e-3 * b.abs().max(1.0) };
+                assert!(name == other && (a - b).abs() <= slack, "{labels:?} {flags}: {ours:?} {theirs:?}");
+            }
+            let predictions = ["ours", "theirs"].map(|model| {
+                let summary = folder.ours(&format!("svm-predict test {model} a"));
+                assert_eq!(summary, folder.theirs(&format!("svm-predict test {model} b")), "{flags}");
+                assert_eq!(folder.read("a"), folder.read("b"), "{labels:?} {flags}, {model}");
+                folder.read("a")
+            });
+            assert!(predictions[0].lines().zip(predictions[1].lines()).filter(|(a, b)| a != b).count() <= 1, "{flags}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs LIBSVM's commands (libsvm-tools)"]
+fn odd_models_cross_over_too() {
+    let folder = Folder::with_clouds(&[2, 5]);
+    fs::write(folder.0.path().join("single"), "5 1:1\n5 2:1\n").unwrap();
+    fs::write(folder.0.path().join("from-zero"), "2 0:1 3:1\n5 0:-1\n5\n").unwrap();
+    for source in ["single", "from-zero"] {
+        folder.ours(&format!("svm-train {source} ours"));
+        folder.theirs(&format!("svm-train {source} theirs"));
+        assert_eq!(folder.theirs("svm-predict test ours a"), folder.ours("svm-predict test theirs b"));
+        assert_eq!(folder.read("a"), folder.read("b"));
+    }
+    folder.theirs("svm-train -b 1 train theirs");
+    assert!(folder.theirs("svm-predict test theirs a").ends_with(&folder.ours("svm-predict -b 0 test theirs b")));
+}
+
+#[test]
+#[ignore = "needs LIBSVM's commands (libsvm-tools)"]
+fn leaving_each_row_out_gives_the_same_accuracy() {
+    // With more classes, tied votes would depend on the order in which LIBSVM shuffles the rows.
+    let folder = Folder::with_clouds(&[3, 1]);
+    let line = "svm-train -q -c 2 -e 1e-7 -v 1000 train";
+    assert_eq!(folder.ours(line), folder.theirs(line));
+}
+
+#[test]
+#[ignore = "needs LIBSVM's commands (libsvm-tools)"]
+fn scaling_gives_the_same_bytes() {
+    let folder = Folder::with_clouds(&[3, 1, 2]);
+    for flags in ["", "-l 0", "-l -2.5 -u 1e7 -y -1 1"] {
+        let ours = folder.ours(&format!("svm-scale {flags} -s ours train"));
+        assert_eq!(ours, folder.theirs(&format!("svm-scale {flags} -s theirs train")));
+        assert_eq!(folder.read("ours"), folder.read("theirs"));
+        assert_eq!(folder.ours("svm-scale -r theirs test"), folder.theirs("svm-scale -r ours test"));
+    }
+}
+
+const LINE: &str = "-1 1:1\n+1 1:3\n+1 1:5\n";
+/// The widest margin between 1 and 3 is `x - 2`.
+const LINE_MODEL: &str = "svm_type c_svc\nkernel_type linear\nnr_class 2\ntotal_sv 2\nrho 2\nlabel 1 -1\nnr_sv 1 1\nSV\n0.5 1:3 \n-0.5 1:1 \n";
+
+#[test]
+fn a_hand_worked_problem_gives_its_model_and_summary() {
+    let folder = Folder::with(&[("line.txt", LINE), ("test", "1 1:2.1\n1 1:1.9 9:4\n-1\n")]);
+    let summary = folder.ours("svm-train -t 0 line.txt");
+    assert!(
+        summary.ends_with("nu = 0.333333\nobj = -0.500000, rho = 2.000000\nnSV = 2, nBSV = 0\nTotal nSV = 2\n"),
+        "{summary}"
+    );
+    assert_eq!(folder.read("line.txt.model"), LINE_MODEL);
+    assert_eq!(folder.ours("svm-predict test line.txt.model out"), "Accuracy = 66.6667% (2/3) (classification)\n");
+    assert_eq!(folder.read("out"), "1\n-1\n-1\n");
+    assert_eq!(folder.ours("svm-train -q line.txt") + &folder.ours("svm-predict -q test line.txt.model out"), "");
+}
+
+#[test]
+fn times_that_differ_by_seconds_are_told_apart() {
+    let folder = Folder::with(&[("times", "1 1:1700000000\n1 1:1700000001\n2 1:1700000010\n2 1:1700000011\n")]);
+    folder.ours("svm-train -g 0.1 times model");
+    assert!(folder.ours("svm-predict times model out").contains("(4/4)"));
+}
+
+#[test]
+fn an_index_of_two_billion_needs_no_such_memory() {
+    let folder = Folder::with(&[("wide", "1 1:1\n2 2000000000:1\n")]);
+    folder.ours("svm-train -g 1 wide model");
+    assert!(folder.ours("svm-predict wide model out").contains("(2/2)"));
+    assert_eq!(folder.ours("svm-scale wide"), "1 1:1 2000000000:-1 \n2 1:-1 2000000000:1 \n");
+}
+
+#[test]
+fn saved_ranges_scale_other_rows() {
+    let folder = Folder::with(&[("train", "1 1:2 2:7\n2 1:6 2:7 3:-4\n"), ("test", "1 1:3 2:9 4:1\n")]);
+    assert_eq!(folder.ours("svm-scale -l 0 -s range train"), "1 3:1 \n2 1:1 \n");
+    assert_eq!(folder.read("range"), "x\n0 1\n1 2 6\n3 -4 0\n");
+    assert_eq!(folder.ours("svm-scale -r range test"), "1 1:0.25 3:1 \n");
+}
+
+#[test]
+fn what_is_not_supported_is_refused_by_name_and_writes_nothing() {
+    let regression = LINE_MODEL.replace("c_svc", "nu_svr");
+    let folder = Folder::with(&[
+        ("line", LINE),
+        ("svr", &regression),
+        ("halves", "0.5 1:1\n1 1:2\n"),
+        ("bad", "1 1:1\n2 1:x\n"),
+    ]);
+    for (line, cause) in [
+        ("svm-train -s 3 line out", "regression (-s 3"),
+        ("svm-train -s 4 -p 0.1 line out", "regression (-s 4"),
+        ("svm-train -b 1 line out", "(-b 1)"),
+        ("svm-train -t 4 line out", "(-t 4)"),
+        ("svm-train -c 0 line out", "above 0"),
+        ("svm-train -s 1 -n 0.9 line out", "nu"),
+        ("svm-train halves out", "0.5 is not a whole number"),
+        ("svm-train bad out", "bad:2"),
+        ("svm-train line line", "would destroy it"),
+        ("svm-predict -b 1 line svr out", "(-b 1)"),
+        ("svm-predict line svr out", "svr:1: regression (nu_svr)"),
+        ("svm-predict line line out", "line:1"),
+        ("svm-scale -l 1 -u 0 -s out line", "lower limit"),
+        ("svm-scale -r svr line", "not a range file"),
+    ] {
+        let message = folder.refusal(line);
+        assert!(message.contains(cause), "{line}: {message}");
+    }
+    assert!(!folder.0.path().join("out").exists());
+    assert_eq!(folder.read("line"), LINE);
+}
+
+#[test]
+fn a_damaged_model_is_refused_with_its_line() {
+    for (from, to, place) in [
+        ("-0.5 1:1 \n", "", "model:4"),
+        ("1:1 \n", "1:1", "model:10"),
+        ("rho 2", "rho nan", "model:5"),
+        ("nr_class 2", "nr_class 60000", "model:5"),
+        ("nr_sv 1 1", "nr_sv 1 18446744073709551615", "model:7"),
+        ("1:3", "2:3 1:3", "model:9"),
+    ] {
+        let folder = Folder::with(&[("line", LINE), ("model", &LINE_MODEL.replace(from, to))]);
+        let message = folder.refusal("svm-predict line model out");
+        assert!(message.contains(place), "{to}: {message}");
+    }
+    let folder =
+        Folder::with(&[("line", LINE), ("model", &format!("\u{feff}{}\r\n", LINE_MODEL.replace('\n', "\r\n")))]);
+    assert!(folder.ours("svm-predict line model out").contains("(3/3)"));
+}
