@@ -1,0 +1,11 @@
+"""Fast exact kernel SVMs with scikit-learn's interface, and the detectors of the `svids` command."""
+
+from ._detector import Detector
+from ._fuzzy import FuzzySVC
+from ._native import __version__
+from ._novelty import SVDD, OneClassSVM
+from ._online import LASVM
+from ._strategies import DCTSVM, SISVM
+from ._svc import SVC, NuSVC
+
+__all__ = ["DCTSVM", "LASVM", "SISVM", "SVC", "SVDD", "Detector", "FuzzySVC", "NuSVC", "OneClassSVM", "__version__"]

@@ -1,0 +1,42 @@
+//! The extension module `svids._native`. It moves arrays between Python and the crates; `_native.pyi` lists its API.
+#![cfg(feature = "extension")]
+
+mod batch;
+mod detector;
+mod fuzzy;
+mod job;
+mod matrix;
+mod model;
+mod online;
+mod strategies;
+mod threads;
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+/// Whatever the crates refuse is a bad value to Python.
+fn invalid(error: impl std::fmt::Display) -> PyErr {
+    PyValueError::new_err(error.to_string())
+}
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::batch::{check_weights, fit, fit_multiclass};
+    #[pymodule_export]
+    use crate::detector::Detector;
+    #[pymodule_export]
+    use crate::fuzzy::fit_fuzzy;
+    #[pymodule_export]
+    use crate::job::Report;
+    #[pymodule_export]
+    use crate::model::Model;
+    #[pymodule_export]
+    use crate::online::Lasvm;
+    #[pymodule_export]
+    use crate::strategies::{learn_batch, transduce};
+
+    #[pymodule_export]
+    #[expect(non_upper_case_globals)]
+    const __version__: &str = env!("CARGO_PKG_VERSION");
+}

@@ -1,0 +1,46 @@
+//! Runs work on the package's own threads, while Python goes on and Ctrl-C is heard.
+
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use pyo3::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use svids_core::Control;
+
+use crate::invalid;
+
+/// Runs `work` without the interpreter's lock. A signal handler's exception cancels it, and is raised once it stops.
+pub fn run<T: Send>(py: Python<'_>, work: impl FnOnce(&Control) -> anyhow::Result<T> + Send) -> PyResult<T> {
+    let (pool, control) = (pool(py)?, &Control::default());
+    py.detach(|| {
+        let (sender, receiver) = mpsc::channel();
+        pool.in_place_scope(|scope| {
+            scope.spawn(move |_| _ = sender.send(work(control)));
+            loop {
+                match receiver.recv_timeout(Duration::from_millis(50)) {
+                    Ok(result) => return result.map_err(invalid),
+                    Err(RecvTimeoutError::Timeout) => {
+                        Python::attach(|py| py.check_signals()).inspect_err(|_| control.cancel())?
+                    }
+                    // The scope raises the worker's panic as it ends.
+                    Err(error) => return Err(invalid(error)),
+                }
+            }
+        })
+    })
+}
+
+/// A pool for each process, since a forked child inherits its parent's pool but none of its threads. The interpreter's
+/// lock keeps a fork from happening while this one is held.
+fn pool(_: Python<'_>) -> PyResult<&'static ThreadPool> {
+    static POOL: Mutex<Option<(u32, &'static ThreadPool)>> = Mutex::new(None);
+    let mut slot = POOL.lock().unwrap_or_else(PoisonError::into_inner);
+    match *slot {
+        Some((process, pool)) if process == std::process::id() => Ok(pool),
+        _ => {
+            let pool = Box::leak(Box::new(ThreadPoolBuilder::new().build().map_err(invalid)?));
+            Ok(slot.insert((std::process::id(), pool)).1)
+        }
+    }
+}

@@ -1,0 +1,131 @@
+"""On a cluster of separate processes, which listen on loopback only."""
+
+import os
+import signal
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csr_matrix
+from sklearn.datasets import make_classification
+from sklearn.model_selection import GridSearchCV
+
+import svids
+
+distributed = pytest.importorskip("distributed", reason="needs the dask extra")
+
+import dask.array as da  # noqa: E402
+import dask.dataframe as dd  # noqa: E402
+
+import svids.dask  # noqa: E402
+
+ROWS, TARGETS = make_classification(6000, 8, n_informative=5, flip_y=0.01, class_sep=2, random_state=2)
+
+
+@pytest.fixture(scope="module")
+def client() -> Iterator[Any]:
+    with (
+        distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+        ) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        yield client
+
+
+def split(array: Any, rows: int = 1000) -> Any:
+    return da.from_array(array, chunks=(rows, *array.shape[1:]))
+
+
+def assert_same_optimum(spread: svids.SVC, local: svids.SVC, rows: Any) -> None:
+    assert spread.objective_ == pytest.approx(local.objective_, rel=1e-5)
+    assert_allclose(spread.decision_function(rows), local.decision_function(rows), atol=1e-2)
+
+
+@pytest.mark.usefixtures("client")
+def test_training_reaches_one_machines_optimum_without_gathering_the_rows(monkeypatch: pytest.MonkeyPatch) -> None:
+    local = svids.SVC(C=3).fit(ROWS, TARGETS)
+    held, solve = [], svids._native.fit
+
+    def watched(job: str, rows: Any, *rest: Any) -> Any:
+        held.append(rows[0])
+        return solve(job, rows, *rest)
+
+    monkeypatch.setattr(svids._native, "fit", watched)
+    spread = svids.dask.fit(svids.SVC(C=3), split(ROWS), split(TARGETS), batch=300)
+    assert_same_optimum(spread, local, ROWS)
+    assert_array_equal(spread.support_vectors_, ROWS[spread.support_])
+    assert len(held) == spread.rounds_ > 2
+    assert max(held) < len(ROWS) / 4
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs POSIX signals")
+def test_training_survives_a_killed_worker(client: Any, monkeypatch: pytest.MonkeyPatch) -> None:
+    local = svids.SVC(C=3).fit(ROWS, TARGETS)
+    rounds, killed, solve = [], [], svids._native.fit
+
+    def killing(*arguments: Any) -> Any:
+        rounds.append(len(rounds))
+        if len(rounds) == 2:
+            holdings = client.has_what()
+            killed.append(client.run(os.getpid)[max(holdings, key=lambda worker: len(holdings[worker]))])
+            os.kill(killed[0], signal.SIGKILL)
+        return solve(*arguments)
+
+    monkeypatch.setattr(svids._native, "fit", killing)
+    assert_same_optimum(svids.dask.fit(svids.SVC(C=3), split(ROWS), split(TARGETS), batch=300), local, ROWS)
+    client.wait_for_workers(2)
+    assert len(rounds) > 2 and killed[0] not in client.run(os.getpid).values()
+
+
+@pytest.mark.usefixtures("client")
+def test_sorted_classes_weights_and_data_frames(data: Any) -> None:
+    frame = pd.DataFrame(data[0], columns=list("abcdefgh")).assign(kind=data[1], weight=np.arange(300) % 3)
+    frame = frame.sort_values("kind", ignore_index=True)
+    features, parts = list("abcdefgh"), dd.from_pandas(frame, npartitions=5)
+    # This leaves the first partition empty.
+    frame, parts = frame[frame.index >= 60], parts[parts.index.to_series() >= 60]
+    estimator = svids.SVC(class_weight="balanced", decision_function_shape="ovo")
+    spread = svids.dask.fit(estimator, parts[features], parts["kind"], parts["weight"], batch=50)
+    local = estimator.fit(frame[features], frame["kind"], frame["weight"])
+    assert_same_optimum(spread, local, frame[features])
+    assert_array_equal(svids.dask.score(local, parts[features]).compute(), local.decision_function(frame[features]))
+
+
+@pytest.mark.usefixtures("client")
+def test_sparse_partitions(binary: Any) -> None:
+    rows, targets = binary
+    spread = svids.dask.fit(svids.SVC(), split(rows, 100).map_blocks(csr_matrix), split(targets, 100), batch=50)
+    assert_same_optimum(spread, svids.SVC().fit(rows, targets), rows)
+    assert_array_equal(svids.dask.score(spread, split(rows, 100)).compute(), spread.decision_function(rows))
+
+
+@pytest.mark.usefixtures("client")
+def test_unlike_partitions_are_refused() -> None:
+    with pytest.raises(ValueError, match="partitioned alike"):
+        svids.dask.fit(svids.SVC(), split(ROWS, 1000), split(TARGETS, 1100))
+
+
+def test_a_grid_search_runs_on_the_workers(client: Any, binary: Any) -> None:
+    grid = {"C": [0.1, 10], "gamma": [0.05, 2]}
+    scoring = {"accuracy": "accuracy", "process": lambda *_: os.getpid()}
+    spread = svids.dask.grid_search(svids.SVC(), grid, *binary, cv=3, scoring=scoring, refit="accuracy").cv_results_
+    assert_array_equal(
+        spread["mean_test_accuracy"], GridSearchCV(svids.SVC(), grid, cv=3).fit(*binary).cv_results_["mean_test_score"]
+    )
+    assert set(spread["split0_test_process"]) <= set(client.run(os.getpid).values())
+
+
+@pytest.mark.usefixtures("client")
+def test_partitioned_logs_get_the_detectors_scores(flows: Any) -> None:
+    detector = svids.Detector.load(flows.model)
+    scored = svids.dask.score(detector, dd.read_csv(flows.log, blocksize=4000))
+    assert scored.npartitions > 2
+    assert_array_equal(scored.compute()["score"], detector.scores(pd.read_csv(flows.log)))

@@ -1,0 +1,50 @@
+"""`Detector` against the command that wrote its model."""
+
+import pickle
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+from svids import Detector
+
+
+def test_a_data_frame_scores_as_its_file_does(flows: Any) -> None:
+    detector, frame = Detector.load(flows.model), pd.read_csv(flows.log)
+    expected = pd.DataFrame(flows.verdicts)
+    assert expected["alert"].any() and not expected["alert"].all()
+    shuffled = frame[frame.columns[::-1]].rename(columns=str.upper).drop(columns="LABEL")
+    for form in (frame, shuffled, frame.convert_dtypes(), frame.astype({"service": "category"})):
+        result = detector.detect(form.set_axis(form.index + 7))
+        assert list(result.index) == list(frame.index + 7)
+        assert result["score"].to_numpy() == pytest.approx(expected["score"].to_numpy(), rel=1e-5)
+        assert_array_equal(result["alert"], expected["alert"])
+    assert_array_equal(pickle.loads(pickle.dumps(detector)).scores(frame), detector.scores(frame))
+    assert len(detector.detect(frame[:0])) == 0
+    assert set(detector.summary["columns"]) == {"bytes", "seconds", "service", "encrypted"}
+
+
+def test_a_series_without_a_header_keeps_its_windows_across_batches(series: Any) -> None:
+    scores = Detector.load(series.model).scores(pd.read_csv(series.log, header=None))
+    assert scores == pytest.approx([verdict["score"] for verdict in series.verdicts], rel=1e-5)
+
+
+def test_an_unusual_trace_alerts(traces: Any) -> None:
+    detector = Detector.load(traces.model)
+    usual, unusual = detector.score_traces([[5, 3, 4, 6] * 6, [5, 11, 23, 11, 6] * 5])
+    assert usual <= detector.threshold < unusual
+
+
+def test_bad_input_is_named(flows: Any, tmp_path: Path) -> None:
+    detector, frame = Detector.load(flows.model), pd.read_csv(flows.log)
+    with pytest.raises(ValueError, match="seconds"):
+        detector.scores(frame.drop(columns="seconds"))
+    long = pd.concat([frame] * 8, ignore_index=True).astype({"bytes": object})
+    long.loc[4321, "bytes"] = "many"
+    with pytest.raises(ValueError, match=r"row 4321 .*many"):
+        detector.scores(long)
+    (tmp_path / "cut").write_bytes(flows.model.read_bytes()[:-9])
+    with pytest.raises(ValueError, match="cut: "):
+        Detector.load(tmp_path / "cut")
