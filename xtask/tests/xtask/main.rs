@@ -1,3 +1,4 @@
 //! Drives the built program.
 
+mod packaging;
 mod reproduce;

@@ -129,7 +129,14 @@ impl View {
         let crowd = timed_in_a_crowd.then(|| "Times are on one thread, beside other trials.".to_owned());
         let own = self.note.iter().chain(origins.flat_map(|origin| &origin.notes)).cloned();
         let empty = selection.measurements.is_empty() && !self.scope.wanted("metric").is_empty();
-        distinct(empty.then(|| "Nothing was measured for this.".to_owned()).into_iter().chain(own).chain(crowd).chain(self.bundled_notice(results)))
+        distinct(
+            empty
+                .then(|| "Nothing was measured for this.".to_owned())
+                .into_iter()
+                .chain(own)
+                .chain(crowd)
+                .chain(self.bundled_notice(results)),
+        )
     }
 }
 
