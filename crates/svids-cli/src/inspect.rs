@@ -82,13 +82,13 @@ fn shortlist(items: impl ExactSizeIterator<Item = String>) -> String {
     if rest > 0 { format!("{listed} and {rest} more") } else { listed }
 }
 
-/// Four significant digits, with no trailing zeros.
+/// Three significant digits, with no trailing zeros.
 fn brief(value: f64) -> f64 {
-    format!("{value:.3e}").parse().unwrap_or(value)
+    format!("{value:.2e}").parse().unwrap_or(value)
 }
 
 fn percent(rate: f64) -> String {
-    format!("{}%", brief(100.0 * rate))
+    format!("{}%", (rate * 1e5).round() / 1e3)
 }
 
 fn machine(member: &MemberSummary) -> String {
@@ -109,12 +109,12 @@ fn machine(member: &MemberSummary) -> String {
 
 fn threshold(calibration: &Calibration) -> String {
     let mut text = brief(calibration.threshold).to_string();
-    if let Some(far) = calibration.far {
+    if let Some(far) = calibration.far.filter(|_| calibration.held_out > 0) {
         text +=
             &format!(", aimed at {} false alarms on {} held-out normal samples", percent(far), calibration.held_out);
     }
     if let Some(vouched) = calibration.vouched_far {
-        text += &format!("; they vouch for at most {}", percent(vouched));
+        text += &format!("; it can vouch for an expected rate of {}", percent(vouched));
     }
     text
 }

@@ -28,9 +28,20 @@ pub fn push_line(text: &mut Vec<u8>, value: &impl Serialize) -> serde_json::Resu
     Ok(())
 }
 
+/// Adds the keys of the object in `line` to the object on the last line of `text`. Neither may be empty.
+pub fn extend_line(text: &mut Vec<u8>, line: &[u8]) {
+    text.truncate(text.len() - "}\n".len());
+    text.push(b',');
+    text.extend_from_slice(&line["{".len()..]);
+}
+
+/// `value` as one line.
+pub fn line(value: &impl Serialize) -> serde_json::Result<Vec<u8>> {
+    let mut text = Vec::with_capacity(256);
+    push_line(&mut text, value).map(|()| text)
+}
+
 /// Writes `value` to standard output as one line.
 pub fn print(value: &impl Serialize) -> anyhow::Result<()> {
-    let mut text = Vec::new();
-    push_line(&mut text, value)?;
-    Ok(crate::terminal::print(text)?)
+    Ok(crate::terminal::print(line(value)?)?)
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use serde::Serialize;
-use svids::{Batch, Detector, Reason, Scored, WindowVerdict};
+use svids::{Batch, Detector, Reason, Scored, Verdict, WindowVerdict};
 use svids_datasets::Record;
 
 use super::group::GroupedAlert;
@@ -32,8 +32,9 @@ pub struct Outcome {
     pub unseen: bool,
 }
 
+/// The first part of a line: what it is about.
 #[derive(Default, Serialize)]
-struct Line<'a> {
+struct Place<'a> {
     source: &'a str,
     line: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -46,6 +47,11 @@ struct Line<'a> {
     host: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     calls: Option<u64>,
+}
+
+/// The rest of a line, which copies of a record share.
+#[derive(Serialize)]
+struct Judgement<'a> {
     score: f64,
     alert: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -83,70 +89,68 @@ impl Findings {
 }
 
 impl Style {
-    pub fn records(self, detector: &Detector, batch: &Batch, scored: &Scored) -> Result<Findings> {
+    /// `verdict_of` pairs each sound record of `batch` with the position of its verdict in `scored`.
+    pub fn records(
+        self,
+        detector: &Detector,
+        batch: &Batch,
+        scored: &Scored,
+        verdict_of: impl Iterator<Item = (usize, usize)>,
+    ) -> Result<Findings> {
         let mut errors: Vec<_> = batch.errors().iter().chain(&scored.errors).collect();
         errors.sort_by_key(|error| error.line);
         let mut findings = Findings { faults: errors.iter().map(ToString::to_string).collect(), ..Findings::default() };
-        let mut reasons = Vec::new();
-        for (index, verdict) in scored.verdicts.iter().enumerate() {
-            findings.outcomes.push(Outcome { alert: verdict.alert, unseen: verdict.unseen });
-            if !(verdict.alert || self.all) {
+        let mut judgements = vec![Vec::new(); scored.verdicts.len()];
+        for (record, index) in verdict_of {
+            let (record, Verdict { score, alert, unseen, .. }) = (batch.record(record), scored.verdicts[index]);
+            findings.outcomes.push(Outcome { alert, unseen });
+            if !(alert || self.all) {
                 continue;
             }
-            let record = batch.record(verdict.record);
-            let field =
-                |column: Option<usize>| column.map(|column| record.text(column)).filter(|text| !text.is_empty());
-            reasons.clear();
-            if verdict.alert {
-                reasons.extend(detector.explain(scored, index).iter().map(|reason| Evidence::of(reason, record)));
+            if judgements[index].is_empty() {
+                let reasons = if alert { detector.explain(scored, index) } else { Vec::new() };
+                let reasons: Vec<_> = reasons.iter().map(|reason| Evidence::of(reason, record)).collect();
+                judgements[index] = json::line(&Judgement { score, alert, family: None, reasons: &reasons })?;
             }
-            let line = Line {
-                source: batch.source(),
-                line: record.line(),
-                time: field(scored.time),
-                id: field(scored.id),
-                host: field(scored.host),
-                score: verdict.score,
-                alert: verdict.alert,
-                reasons: &reasons,
-                ..Line::default()
-            };
-            self.emit(&mut findings, &line, || line.host.unwrap_or(line.source).to_owned())?;
+            let [time, id, host] = [scored.time, scored.id, scored.host]
+                .map(|column| column.map(|column| record.text(column)).filter(|text| !text.is_empty()));
+            let place = Place { source: batch.source(), line: record.line(), time, id, host, ..Place::default() };
+            self.emit(&mut findings, &place, &judgements[index], score, || host.unwrap_or(place.source).to_owned())?;
         }
         Ok(findings)
     }
 
     pub fn windows(self, source: &str, verdicts: &[WindowVerdict]) -> Result<Findings> {
-        let outcomes =
-            verdicts.iter().map(|verdict| Outcome { alert: verdict.alert, unseen: verdict.unseen }).collect();
-        let mut findings = Findings { outcomes, ..Findings::default() };
-        for verdict in verdicts.iter().filter(|verdict| verdict.alert || self.all) {
-            let reasons: Vec<_> = verdict.grams.iter().map(|kgram| Evidence::Calls { kgram }).collect();
-            let line = Line {
-                source,
-                line: verdict.line,
-                pid: verdict.pid,
-                time: verdict.time.as_deref(),
-                calls: Some(verdict.calls),
-                score: verdict.score,
-                alert: verdict.alert,
-                reasons: &reasons,
-                ..Line::default()
-            };
-            self.emit(&mut findings, &line, || format!("{source}:{}", verdict.process))?;
+        let mut findings = Findings::default();
+        for verdict in verdicts {
+            let WindowVerdict { line, pid, calls, process, score, alert, unseen, .. } = *verdict;
+            findings.outcomes.push(Outcome { alert, unseen });
+            if alert || self.all {
+                let reasons: Vec<_> = verdict.grams.iter().map(|kgram| Evidence::Calls { kgram }).collect();
+                let judgement = json::line(&Judgement { score, alert, family: None, reasons: &reasons })?;
+                let time = verdict.time.as_deref();
+                let place = Place { source, line, pid, time, calls: Some(calls), ..Place::default() };
+                self.emit(&mut findings, &place, &judgement, score, || format!("{source}:{process}"))?;
+            }
         }
         Ok(findings)
     }
 
     /// `subject` names the host or process that the line is about.
-    fn emit(self, findings: &mut Findings, line: &Line<'_>, subject: impl FnOnce() -> String) -> Result<()> {
-        if !self.group {
-            return Ok(json::push_line(&mut findings.text, line)?);
+    fn emit(
+        self,
+        findings: &mut Findings,
+        place: &Place<'_>,
+        judgement: &[u8],
+        score: f64,
+        subject: impl FnOnce() -> String,
+    ) -> Result<()> {
+        json::push_line(&mut findings.text, place)?;
+        json::extend_line(&mut findings.text, judgement);
+        if self.group {
+            let (text, time) = (std::mem::take(&mut findings.text), place.time.map(str::to_owned));
+            findings.grouped.push(GroupedAlert { subject: subject(), time, line: place.line, score, text });
         }
-        let mut text = Vec::new();
-        json::push_line(&mut text, line)?;
-        let time = line.time.map(str::to_owned);
-        findings.grouped.push(GroupedAlert { subject: subject(), time, line: line.line, score: line.score, text });
         Ok(())
     }
 }

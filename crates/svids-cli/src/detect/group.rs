@@ -86,11 +86,8 @@ impl Groups {
             let Some(group) = self.open.pop_front_if(is_due) else { return Ok(text) };
             self.numbers.remove(&group.key);
             self.closed += 1;
-            // Joins the two objects into one, at the first's closing brace and the second's opening one.
-            text.extend_from_slice(group.first_alert.strip_suffix(b"}\n").unwrap_or_default());
-            let joint = text.len();
-            json::push_line(&mut text, &group.tally)?;
-            text[joint] = b',';
+            text.extend(group.first_alert);
+            json::extend_line(&mut text, &json::line(&group.tally)?);
         }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, SyncSender};
 
 use anyhow::{Context, Result};
-use svids::{Detector, History};
+use svids::{Detector, Form, History};
 use svids_datasets::{Chunk, Options, Shape, TableReader, TraceReader, for_each_input};
 
 use super::alert::{Findings, Style};
@@ -98,7 +98,20 @@ impl Scorer {
     }
 }
 
+/// A flood repeats one record, so each distinct record is scored and explained once.
 fn score(detector: &Detector, style: Style, chunk: Chunk, history: &mut History) -> Result<Findings> {
-    let batch = chunk.parse();
-    style.records(detector, &batch, &detector.score_batch(&batch, history)?)
+    let (batch, schema) = (chunk.parse(), detector.schema());
+    if schema.form == Form::Table && !detector.is_series() {
+        let columns: Vec<_> = schema.fields.iter().filter_map(|field| batch.columns().position(&field.name)).collect();
+        let copies = batch.copies(&columns);
+        if 10 * copies.len() < 9 * batch.len() {
+            let scored = detector.score_batch(&batch.select(&copies.first_row), history)?;
+            // Otherwise all are scored after all, so that each copy of a bad record is reported.
+            if scored.errors.is_empty() {
+                return style.records(detector, &batch, &scored, copies.group_of.into_iter().enumerate());
+            }
+        }
+    }
+    let scored = detector.score_batch(&batch, history)?;
+    style.records(detector, &batch, &scored, scored.verdicts.iter().map(|verdict| verdict.record).zip(0..))
 }

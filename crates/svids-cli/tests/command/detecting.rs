@@ -144,3 +144,18 @@ fn a_huge_libsvm_index_is_just_another_feature() {
     assert_eq!(sandbox.ok("eval model rows --json").object()["detection_rate"], 1.0);
     assert!(sandbox.ok("detect model rows").stdout.contains("{\"index\":2000000000,\"value\":1.0}"));
 }
+
+#[test]
+fn copies_of_a_record_get_its_verdict_under_their_own_names() {
+    let sandbox = Sandbox::with_flow_model();
+    let rows = flow_rows(5, 2).concat();
+    sandbox.write("once.csv", FLOW_HEADER.to_owned() + &rows);
+    sandbox.write("twice.csv", [FLOW_HEADER, &rows, &rows.replace("10.0.0.", "10.9.9.")].concat());
+    let (once, twice) = (sandbox.ok("detect model once.csv --all"), sandbox.ok("detect model twice.csv --all"));
+    for key in ["score", "reasons"] {
+        assert_eq!(twice.column(key), [once.column(key), once.column(key)].concat());
+    }
+    assert_eq!(twice.column("host")[9], "10.9.9.200");
+    sandbox.write("bad.csv", FLOW_HEADER.to_owned() + &"r,1,10.0.0.1,tcp,lots,2,normal\n".repeat(3) + &rows);
+    sandbox.fails("detect model bad.csv", &["bad.csv:2:", "bad.csv:3:", "bad.csv:4:"]);
+}

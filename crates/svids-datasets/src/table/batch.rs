@@ -2,6 +2,9 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
+use foldhash::{HashMap, HashMapExt};
+use svids_core::Copies;
+
 use super::cell::{Decimal, short_number};
 use crate::{Cause, Cell, Columns, Error, Format};
 
@@ -16,6 +19,8 @@ pub struct Batch {
     decimal: Decimal,
     pub(super) text: String,
     pub(super) spans: Vec<Span>,
+    /// Whether each record's fields lie in `text` in order, with a separator between them that none holds.
+    pub(super) is_verbatim: bool,
     /// Each span's column, rising within a record, in formats whose records leave fields out. Otherwise empty.
     pub(super) keys: Vec<u32>,
     pub(super) indices: Vec<u32>,
@@ -42,7 +47,7 @@ pub struct Record<'a> {
 impl Batch {
     pub(super) fn new(source: Arc<str>, columns: Arc<Columns>, decimal: Decimal) -> Self {
         let (text, spans, keys, indices, values, entries, errors) = Default::default();
-        Self { source, columns, decimal, text, spans, keys, indices, values, entries, errors }
+        Self { source, columns, decimal, text, spans, is_verbatim: false, keys, indices, values, entries, errors }
     }
 
     /// A batch of fields that are already split, such as a data frame's. Its lines count the rows from 1.
@@ -140,11 +145,48 @@ impl Batch {
         self.errors.first().cloned().map_or(Ok(()), Err)
     }
 
+    /// Groups the records whose text is the same in each of `columns`, as most records of a flood are.
+    ///
+    /// Panics if there is no such column.
+    pub fn copies(&self, columns: &[usize]) -> Copies {
+        let mut columns = columns.to_vec();
+        columns.sort_unstable();
+        let runs: Vec<&[usize]> = columns.chunk_by(|a, b| self.is_verbatim && a + 1 == *b).collect();
+        let (mut keys, mut ends) = (Vec::with_capacity(self.text.len()), vec![0]);
+        for record in self.records() {
+            for run in &runs {
+                let text = match self.is_verbatim {
+                    true => self.slice([record.spans[run[0]][0], record.spans[run[run.len() - 1]][1]]),
+                    false => record.text(run[0]),
+                };
+                keys.extend_from_slice(text.as_bytes());
+                // No text holds this byte.
+                keys.push(0xff);
+            }
+            ends.push(keys.len());
+        }
+        let mut groups = HashMap::with_capacity(self.len());
+        let mut copies = Copies { group_of: Vec::with_capacity(self.len()), first_row: Vec::new() };
+        for (row, key) in ends.windows(2).enumerate() {
+            let group = *groups.entry(&keys[key[0]..key[1]]).or_insert(copies.len());
+            copies.first_row.extend((group == copies.len()).then_some(row));
+            copies.group_of.push(group);
+        }
+        copies
+    }
+
     /// A copy of some records. Panics if one does not exist.
     pub fn select(&self, indices: &[usize]) -> Self {
         let mut chosen = Self::new(self.source.clone(), self.columns.clone(), self.decimal);
         for record in indices.iter().map(|index| self.record(*index)) {
-            record.spans.iter().for_each(|span| chosen.push_cell(self.slice(*span)));
+            match (self.is_verbatim, record.spans.first(), record.spans.last()) {
+                (true, Some([start, _]), Some([_, end])) => {
+                    let base = chosen.text.len() as u32;
+                    chosen.text.push_str(self.slice([*start, *end]));
+                    chosen.spans.extend(record.spans.iter().map(|span| span.map(|at| at - start + base)));
+                }
+                _ => record.spans.iter().for_each(|span| chosen.push_cell(self.slice(*span))),
+            }
             chosen.keys.extend_from_slice(self.keys.get(record.entry.spans.clone()).unwrap_or_default());
             chosen.indices.extend_from_slice(record.sparse().0);
             chosen.values.extend_from_slice(record.sparse().1);

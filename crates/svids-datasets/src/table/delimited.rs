@@ -43,6 +43,7 @@ impl Delimited {
         let mut separators = Vec::new();
         if is_plain {
             batch.text.push_str(text);
+            batch.is_verbatim = self.unset.is_empty();
             batch.spans.reserve(text.len() / 3);
         }
         for range in dialect.records(text.as_bytes()) {

@@ -1,4 +1,4 @@
-use svids_datasets::{Batch, Cell, Format};
+use svids_datasets::{Batch, Cell, Format, Input, Options};
 
 use crate::{assert_reads, parse};
 
@@ -93,4 +93,17 @@ fn a_batch_can_be_built_and_cut_down() {
     assert_eq!((batch.len(), batch.record(0).line(), batch.record(0).text(1)), (1, 2, "y"));
     let ragged = Batch::from_cells("frame", ["a"], [["1", "2"]]).unwrap_err();
     assert_eq!(ragged.to_string(), "frame:1: expected 1 fields, found 2");
+}
+
+#[test]
+fn copies_are_records_that_agree_in_the_given_columns() {
+    for last in ["5,1,23,x", "5,\"1\",23,x"] {
+        let text = format!("id,a,b,c\n1,1,23,x\n2,12,3,x\n3,1,23,y\n4,12,3,x\n{last}\n");
+        let input = Input::from_reader("f", text.as_bytes(), &Options::default()).unwrap().unwrap();
+        let batch = input.into_table().unwrap().next_batch().unwrap().unwrap();
+        assert_eq!(batch.copies(&[2, 1]).group_of, [0, 1, 0, 1, 0]);
+        let copies = batch.copies(&[1, 3]);
+        assert_eq!(copies.first_row, [0, 1, 2]);
+        assert_eq!(format!("{:?}", batch.select(&copies.first_row).record(2)), format!("{:?}", batch.record(2)));
+    }
 }
