@@ -12,6 +12,10 @@ use crate::{Block, LANES, Real};
 /// Columns taken for every query before the next ones, so that this part of a wide panel stays in the L1 cache.
 const COLUMN_RUN: usize = 80;
 
+#[derive(Debug, Clone, Copy)]
+#[repr(align(64))]
+pub(crate) struct Flags([u8; LANES]);
+
 #[derive(Debug, Clone)]
 pub(crate) struct Panels<T> {
     pub width: usize,
@@ -20,12 +24,14 @@ pub(crate) struct Panels<T> {
     squared_norms: Vec<Block<T>>,
     /// Whether every vector is made of small whole numbers.
     pub whole: bool,
+    /// `columns` again in a quarter of the memory, for as long as every value is 0 or 1.
+    pub flags: Option<Vec<Flags>>,
 }
 
 impl<T: Real> Panels<T> {
     pub fn new(width: usize, capacity: usize) -> Self {
         let columns = Vec::with_capacity(capacity.div_ceil(LANES) * width);
-        Self { width, columns, squared_norms: Vec::new(), whole: true }
+        Self { width, columns, squared_norms: Vec::new(), whole: true, flags: Some(Vec::new()) }
     }
 }
 
@@ -46,11 +52,17 @@ impl<T: Real> Job<T> for Push<'_, T> {
         if lane == 0 {
             panels.columns.resize((panel + 1) * panels.width, Block::splat(0.0));
             panels.squared_norms.push(Block::splat(0.0));
+            panels.flags.iter_mut().for_each(|flags| flags.resize(panels.columns.len(), Flags([0; LANES])));
         }
         let (blocks, mut squared_norm) = (&mut panels.columns[panel * panels.width..], 0.0);
         let mut store = |column: usize, value: f32| {
             blocks[column].0[lane] = T::from(value);
             squared_norm += f64::from(value) * f64::from(value);
+            match &mut panels.flags {
+                Some(flags) if value == 1.0 => flags[panel * panels.width + column].0[lane] = 1,
+                Some(_) => panels.flags = None,
+                None => {}
+            }
         };
         match row {
             Row::Dense(values) => {
@@ -88,6 +100,13 @@ impl<T: Real> Job<T> for Inner<'_, T> {
                     let first = query.terms.start + run * COLUMN_RUN;
                     let Some(terms) = batch.terms.get(first..query.terms.end.min(first + COLUMN_RUN)) else { continue };
                     let out = &mut tile[index * span.len() + position];
+                    if let (Form::Overlap, Some(flags)) = (query.form, &panels.flags) {
+                        if run == 0 {
+                            let (flags, terms) = (&flags[panel * panels.width..], &batch.terms[query.terms.clone()]);
+                            overlap(flags, terms, &panels.squared_norms[panel], query.offset, out);
+                        }
+                        continue;
+                    }
                     let Form::Difference { same_zeros } = query.form else {
                         let base = if query.form == Form::Dot { &zero } else { &panels.squared_norms[panel] };
                         add::<S, T, V, false>(simd, columns, terms, (run == 0).then_some((base, query.offset)), out);
@@ -101,6 +120,20 @@ impl<T: Real> Job<T> for Inner<'_, T> {
                 }
             }
         }
+    }
+}
+
+/// Squared distances between rows of zeros and ones, from counts of the ones that they share.
+#[inline(always)]
+fn overlap<T: Real>(flags: &[Flags], terms: &[Term<T>], norms: &Block<T>, offset: T, out: &mut Block<T>) {
+    let mut shared = [0_u8; LANES];
+    for term in terms {
+        for (shared, flag) in shared.iter_mut().zip(&flags[term.column as usize].0) {
+            *shared = shared.wrapping_add(*flag);
+        }
+    }
+    for ((out, norm), shared) in out.0.iter_mut().zip(&norms.0).zip(shared) {
+        *out = *norm + offset - T::from(shared) * T::of(2.0);
     }
 }
 

@@ -20,6 +20,8 @@ pub(crate) enum Form {
     Dot,
     /// `|x|² + |z|² - 2x·z`. It skips the query's zeros but cancels, so it serves only where that is harmless.
     Expanded,
+    /// The expanded form where all values are 0 or 1, so that `x·z` is a count that fits a byte.
+    Overlap,
     /// `(x - z)²` over the query's non-zero columns, plus `z²` over the others. Nothing cancels, and the second sum is
     /// shared with the query before if that has the same zeros.
     Difference { same_zeros: bool },
@@ -138,7 +140,11 @@ impl<T: Real> Job<T> for Prepare<'_, T> {
                 let squared_norm = values.clone().map(|value| value * value).sum::<f64>() + outside;
                 let harmless = if T::EPSILON > 1e-10 { 2.0 } else { 1e3 };
                 let stored = values.map(|value| value as f32).chain(past_width.iter().copied());
-                if gamma * squared_norm <= harmless || panels.whole && is_whole(stored, squared_norm) {
+                let is_flags =
+                    || end - start < 256 && past_width.is_empty() && stored.clone().all(|value| value == 1.0);
+                if panels.flags.is_some() && is_flags() {
+                    (query.form, query.offset) = (Form::Overlap, T::of(squared_norm));
+                } else if gamma * squared_norm <= harmless || panels.whole && is_whole(stored, squared_norm) {
                     terms[start..].iter_mut().for_each(|term| term.value *= T::of(-2.0));
                     (query.form, query.offset) = (Form::Expanded, T::of(squared_norm));
                 } else {

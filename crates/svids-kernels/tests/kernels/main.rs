@@ -8,7 +8,11 @@ use svids_kernels::{Combination, Error, Kernel, Precision, Product, summed_dista
 
 fn random_rows(seed: u64, count: usize, width: usize, density: f64, scale: f32) -> Array2<f32> {
     let mut rng = seeded(seed);
-    Array2::from_shape_fn((count, width), |_| f32::from(rng.random_bool(density)) * rng.random_range(0.01..scale))
+    // Zeros and ones, and other whole numbers, have loops of their own.
+    let value = |drawn: f32| if scale == 0.5 || scale == 2.0 { drawn.ceil() } else { drawn };
+    Array2::from_shape_fn((count, width), |_| {
+        f32::from(rng.random_bool(density)) * value(rng.random_range(0.01..scale))
+    })
 }
 
 fn sparse(array: &Array2<f32>) -> Rows<'static> {
@@ -35,7 +39,7 @@ fn values_match_a_hand_worked_case() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 48, rng_seed: prop::test_runner::RngSeed::Fixed(2), ..Default::default() })]
+    #![proptest_config(ProptestConfig { cases: 96, rng_seed: prop::test_runner::RngSeed::Fixed(2), ..Default::default() })]
 
     #[test]
     fn matrices_and_products_match_the_definition(
@@ -43,7 +47,7 @@ proptest! {
         (queries, vectors) in (1..80_usize, 1..140_usize),
         width in prop::sample::select(vec![0, 1, 7, 41, 64, 130, 700]),
         density in prop::sample::select(vec![0.01, 0.3, 1.0]),
-        scale in prop::sample::select(vec![0.1_f32, 1.0, 3.0]),
+        scale in prop::sample::select(vec![0.1_f32, 0.5, 1.0, 2.0, 3.0]),
     ) {
         let (a, b) = (random_rows(seed, queries, width, density, scale), random_rows(!seed, vectors, width, density, scale));
         let (a_dense, b_dense, a_sparse, b_sparse) = (Rows::from(&a), Rows::from(&b), sparse(&a), sparse(&b));
