@@ -47,7 +47,9 @@ pub fn facts(summary: &Summary) -> Vec<(&'static str, String)> {
     let label = summary.label.as_ref().zip(summary.normal_label.as_ref());
     let search = summary.search.as_ref().map(|search| {
         let (cells, folds, rows, best) = (search.cells.len(), search.folds, search.rows, search.best.score);
-        format!("{cells} settings tried in {folds} folds on {rows} samples; the best scored {best:.4}")
+        let metric = serde_json::json!(search.metric);
+        let metric = metric.as_str().unwrap_or("score");
+        format!("{cells} settings tried in {folds} folds on {rows} samples; the best {metric} was {best:.4}")
     });
 
     let mut facts = vec![
@@ -104,6 +106,7 @@ fn machine(member: &MemberSummary) -> String {
     parts.extend(member.c.map(|c| format!("C = {}", brief(c))));
     parts.extend(member.nu.map(|nu| format!("nu = {}", brief(nu))));
     parts.push(format!("{} support vectors of {} features", member.support_vectors, member.features));
+    parts.extend((member.weight != 1.0).then(|| format!("weight {}", brief(member.weight))));
     parts.join(", ")
 }
 

@@ -21,24 +21,35 @@ impl Formatter for Ascii {
     }
 }
 
-/// Adds `value` to `text` as one line.
-pub fn push_line(text: &mut Vec<u8>, value: &impl Serialize) -> serde_json::Result<()> {
+fn write(text: &mut Vec<u8>, value: &impl Serialize) -> serde_json::Result<()> {
     value.serialize(&mut Serializer::with_formatter(&mut *text, Ascii))?;
     text.push(b'\n');
     Ok(())
 }
 
-/// Adds the keys of the object in `line` to the object on the last line of `text`. Neither may be empty.
-pub fn extend_line(text: &mut Vec<u8>, line: &[u8]) {
-    text.truncate(text.len() - "}\n".len());
-    text.push(b',');
-    text.extend_from_slice(&line["{".len()..]);
-}
-
 /// `value` as one line.
 pub fn line(value: &impl Serialize) -> serde_json::Result<Vec<u8>> {
     let mut text = Vec::with_capacity(256);
-    push_line(&mut text, value).map(|()| text)
+    write(&mut text, value).map(|()| text)
+}
+
+/// Adds the keys of `object` to the object on the last line of `text`. Neither may be empty.
+pub fn extend(text: &mut Vec<u8>, object: &impl Serialize) -> serde_json::Result<()> {
+    let joint = reopen(text);
+    write(text, object).map(|()| text[joint] = b',')
+}
+
+/// As [`extend`], for an object that is already a [`line()`].
+pub fn extend_with_line(text: &mut Vec<u8>, line: &[u8]) {
+    let joint = reopen(text);
+    text.extend_from_slice(line);
+    text[joint] = b',';
+}
+
+/// Takes off the closing brace, and gives the place where the next object's opening one will be.
+fn reopen(text: &mut Vec<u8>) -> usize {
+    text.truncate(text.len() - "}\n".len());
+    text.len()
 }
 
 /// Writes `value` to standard output as one line.

@@ -32,10 +32,9 @@ pub struct Outcome {
     pub unseen: bool,
 }
 
-/// The first part of a line: what it is about.
+/// The second part of a line, after its source: what it is about.
 #[derive(Default, Serialize)]
 struct Place<'a> {
-    source: &'a str,
     line: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pid: Option<u32>,
@@ -88,6 +87,11 @@ impl Findings {
     }
 }
 
+/// The first part of each line about one input.
+fn opening(source: &str) -> serde_json::Result<Vec<u8>> {
+    json::line(&serde_json::json!({ "source": source }))
+}
+
 impl Style {
     /// `verdict_of` pairs each sound record of `batch` with the position of its verdict in `scored`.
     pub fn records(
@@ -100,7 +104,10 @@ impl Style {
         let mut errors: Vec<_> = batch.errors().iter().chain(&scored.errors).collect();
         errors.sort_by_key(|error| error.line);
         let mut findings = Findings { faults: errors.iter().map(ToString::to_string).collect(), ..Findings::default() };
+        let (source, opening) = (batch.source(), opening(batch.source())?);
         let mut judgements = vec![Vec::new(); scored.verdicts.len()];
+        findings.outcomes.reserve(batch.len());
+        findings.text.reserve(if self.group { 0 } else { 256 * batch.len() });
         for (record, index) in verdict_of {
             let (record, Verdict { score, alert, unseen, .. }) = (batch.record(record), scored.verdicts[index]);
             findings.outcomes.push(Outcome { alert, unseen });
@@ -110,27 +117,31 @@ impl Style {
             if judgements[index].is_empty() {
                 let reasons = if alert { detector.explain(scored, index) } else { Vec::new() };
                 let reasons: Vec<_> = reasons.iter().map(|reason| Evidence::of(reason, record)).collect();
-                judgements[index] = json::line(&Judgement { score, alert, family: None, reasons: &reasons })?;
+                judgements[index] =
+                    json::line(&Judgement { score, alert, family: scored.family(index), reasons: &reasons })?;
             }
             let [time, id, host] = [scored.time, scored.id, scored.host]
                 .map(|column| column.map(|column| record.text(column)).filter(|text| !text.is_empty()));
-            let place = Place { source: batch.source(), line: record.line(), time, id, host, ..Place::default() };
-            self.emit(&mut findings, &place, &judgements[index], score, || host.unwrap_or(place.source).to_owned())?;
+            let place = Place { line: record.line(), time, id, host, ..Place::default() };
+            self.emit(&mut findings, &opening, &place, &judgements[index], score, || {
+                host.unwrap_or(source).to_owned()
+            })?;
         }
         Ok(findings)
     }
 
     pub fn windows(self, source: &str, verdicts: &[WindowVerdict]) -> Result<Findings> {
-        let mut findings = Findings::default();
+        let (mut findings, opening) = (Findings::default(), opening(source)?);
         for verdict in verdicts {
             let WindowVerdict { line, pid, calls, process, score, alert, unseen, .. } = *verdict;
             findings.outcomes.push(Outcome { alert, unseen });
             if alert || self.all {
                 let reasons: Vec<_> = verdict.grams.iter().map(|kgram| Evidence::Calls { kgram }).collect();
-                let judgement = json::line(&Judgement { score, alert, family: None, reasons: &reasons })?;
+                let judgement =
+                    json::line(&Judgement { score, alert, family: verdict.family.as_deref(), reasons: &reasons })?;
                 let time = verdict.time.as_deref();
-                let place = Place { source, line, pid, time, calls: Some(calls), ..Place::default() };
-                self.emit(&mut findings, &place, &judgement, score, || format!("{source}:{process}"))?;
+                let place = Place { line, pid, time, calls: Some(calls), ..Place::default() };
+                self.emit(&mut findings, &opening, &place, &judgement, score, || format!("{source}:{process}"))?;
             }
         }
         Ok(findings)
@@ -140,13 +151,15 @@ impl Style {
     fn emit(
         self,
         findings: &mut Findings,
+        opening: &[u8],
         place: &Place<'_>,
         judgement: &[u8],
         score: f64,
         subject: impl FnOnce() -> String,
     ) -> Result<()> {
-        json::push_line(&mut findings.text, place)?;
-        json::extend_line(&mut findings.text, judgement);
+        findings.text.extend_from_slice(opening);
+        json::extend(&mut findings.text, place)?;
+        json::extend_with_line(&mut findings.text, judgement);
         if self.group {
             let (text, time) = (std::mem::take(&mut findings.text), place.time.map(str::to_owned));
             findings.grouped.push(GroupedAlert { subject: subject(), time, line: place.line, score, text });

@@ -87,7 +87,7 @@ impl Groups {
             self.numbers.remove(&group.key);
             self.closed += 1;
             text.extend(group.first_alert);
-            json::extend_line(&mut text, &json::line(&group.tally)?);
+            json::extend(&mut text, &group.tally)?;
         }
     }
 }

@@ -1,11 +1,11 @@
 //! Tests that drive the real executable.
 
 mod detecting;
+mod libsvm;
 mod manual;
 mod safety;
 mod sandbox;
 mod training;
-mod libsvm;
 mod usage;
 
 /// The command under test.

@@ -23,11 +23,21 @@ pub(super) struct Delimited {
     pub unset: Vec<String>,
     /// Whether three spaces separate fields too, as in IoT-23.
     pub spaced: bool,
+    /// Whether the first rows show that a row headed `Total` would be a spreadsheet's sum and no record.
+    pub refuses_totals: bool,
 }
 
 impl Delimited {
     pub fn new(dialect: Dialect, decimal: Decimal, columns: Columns) -> Self {
-        Self { dialect, decimal, columns: Arc::new(columns), header: Vec::new(), unset: Vec::new(), spaced: false }
+        Self {
+            dialect,
+            decimal,
+            columns: Arc::new(columns),
+            header: Vec::new(),
+            unset: Vec::new(),
+            spaced: false,
+            refuses_totals: false,
+        }
     }
 
     pub fn parse(&self, source: Arc<str>, mut block: Block) -> Batch {
@@ -86,6 +96,9 @@ impl Delimited {
         if found < expected || found > expected && !fields().skip(expected).all(str::is_empty) {
             return Err(Cause::Fields { expected, found });
         }
+        if self.refuses_totals && fields().next().is_some_and(is_total) {
+            return Err("this looks like a row of totals; remove it".into());
+        }
         batch.spans.truncate(first + expected);
         for mark in &self.unset {
             for index in first..first + expected {
@@ -130,23 +143,52 @@ pub(super) fn header_names(fields: Vec<String>) -> Vec<String> {
     fields[..count].iter().map(|field| bare_name(field).to_owned()).collect()
 }
 
+pub(super) fn is_total(field: &str) -> bool {
+    matches!(field, "Total" | "TOTAL" | "Totals" | "Grand Total" | "Sum")
+}
+
 pub(super) fn is_comment(record: &str) -> bool {
     record.trim_ascii_start().starts_with('#')
 }
 
-/// Splits a line that has no quotes. Fields are short and uneven, so a loop without branches beats a search.
-#[inline]
-fn split_plain(line: &[u8], offset: u32, separator: u8, scratch: &mut Vec<u32>, spans: &mut Vec<Span>) {
-    let line = line.strip_suffix(b"\n").unwrap_or(line);
-    if scratch.len() < line.len() + 2 {
-        scratch.resize(line.len() + 2, 0);
+/// For each pattern of separators among eight bytes, the positions just after them, and how many there are.
+static FIELD_STARTS: [([u32; 8], usize); 256] = {
+    let mut table = [([0; 8], 0); 256];
+    let mut at = 0;
+    while at < 256 * 8 {
+        let (pattern, byte) = (at / 8, at % 8);
+        if pattern >> byte & 1 == 1 {
+            let (starts, count) = &mut table[pattern];
+            starts[*count] = byte as u32 + 1;
+            *count += 1;
+        }
+        at += 1;
     }
-    let mut count = 1;
-    scratch[0] = offset;
-    for (next, byte) in (offset + 1..).zip(line) {
-        scratch[count] = next;
+    table
+};
+
+/// Splits a line that has no quotes. Fields are short and uneven, so it goes eight bytes at a time with no branches.
+#[inline]
+fn split_plain(line: &[u8], offset: u32, separator: u8, starts: &mut Vec<u32>, spans: &mut Vec<Span>) {
+    const LOW_BITS: u64 = u64::from_ne_bytes([0x7f; 8]);
+    const GATHER: u64 = 0x0102_0408_1020_4080;
+    let line = line.strip_suffix(b"\n").unwrap_or(line);
+    starts.resize(starts.len().max(line.len() + 10), 0);
+    starts[0] = offset;
+    let (words, tail) = line.as_chunks::<8>();
+    let (mut count, mut at) = (1, offset);
+    for word in words {
+        let differences = u64::from_le_bytes(*word) ^ u64::from_ne_bytes([separator; 8]);
+        let top_bit_where_equal = !(((differences & LOW_BITS) + LOW_BITS) | differences | LOW_BITS);
+        let (found, number) = &FIELD_STARTS[((top_bit_where_equal >> 7).wrapping_mul(GATHER) >> 56) as usize];
+        starts[count..count + 8].copy_from_slice(&found.map(|start| at + start));
+        (count, at) = (count + number, at + 8);
+    }
+    for byte in tail {
+        at += 1;
+        starts[count] = at;
         count += usize::from(*byte == separator);
     }
-    scratch[count] = offset + line.len() as u32 + 1;
-    spans.extend(scratch[..=count].windows(2).map(|starts| [starts[0], starts[1] - 1]));
+    starts[count] = at + 1;
+    spans.extend(starts[..count].iter().zip(&starts[1..=count]).map(|(start, next)| [*start, next - 1]));
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::cell::Decimal;
-use super::delimited::{Delimited, header_names, is_comment};
+use super::delimited::{Delimited, header_names, is_comment, is_total};
 use super::split::{Dialect, Quoting};
 use crate::{Cause, Cell, Columns, Declared, Format, kdd};
 
@@ -187,7 +187,9 @@ impl Sample {
         } else {
             Columns::numbered(plain, width)?
         };
-        Ok((Delimited { header, ..Delimited::new(self.dialect, self.decimal(), columns) }, skip))
+        let refuses_totals =
+            self.rows.len() > 10 && self.full_rows().filter(|row| is_total(&row.fields[0])).count() < 2;
+        Ok((Delimited { header, refuses_totals, ..Delimited::new(self.dialect, self.decimal(), columns) }, skip))
     }
 }
 

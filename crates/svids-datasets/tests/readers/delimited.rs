@@ -107,3 +107,10 @@ fn copies_are_records_that_agree_in_the_given_columns() {
         assert_eq!(format!("{:?}", batch.select(&copies.first_row).record(2)), format!("{:?}", batch.record(2)));
     }
 }
+
+#[test]
+fn a_row_of_totals_is_no_record_unless_such_rows_are_the_rule() {
+    let sheet = format!("core,load\n{}Total,24\n", "first,2\n".repeat(12));
+    assert_eq!(parse(sheet).errors, ["f:14: this looks like a row of totals; remove it"]);
+    assert_eq!(parse(format!("core,load\n{}", "first,2\nTotal,2\n".repeat(9))).records.len(), 18);
+}

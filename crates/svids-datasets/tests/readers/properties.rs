@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
-use svids_datasets::{Cell, Format, Options};
+use svids_datasets::{Cell, Format, Input, Options};
 
 use crate::{Trickle, parse, parse_from};
 
@@ -65,6 +65,14 @@ proptest! {
         let parsed = parse_from("f", Trickle(format!("a,b\n1,2\n{}", rows.join("\n")).as_bytes(), 4), &Options::default());
         let parsed = parsed.unwrap();
         prop_assert_eq!(parsed.records.len() + parsed.errors.len(), rows.len() + 1);
+    }
+
+    #[test]
+    fn fields_are_split_where_the_standard_library_splits_them(fields in prop::collection::vec("[-.+¬é0-9]{0,11}", 2..30)) {
+        let text = format!("{}\n{}\nx,{}\n", ["n"].repeat(fields.len() + 1).join(","), "1,".repeat(fields.len()) + "1", fields.join(","));
+        let input = Input::from_reader("f", text.as_bytes(), &Options::default()).unwrap().unwrap();
+        let batch = input.into_table().unwrap().next_batch().unwrap().unwrap();
+        prop_assert_eq!((1..=fields.len()).map(|column| batch.record(1).text(column)).collect::<Vec<_>>(), fields);
     }
 
     #[test]
