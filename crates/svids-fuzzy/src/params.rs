@@ -33,7 +33,7 @@ pub enum Space {
     Kernel,
 }
 
-/// What makes an SVM fuzzy. The default is [`FuzzyParams::proposed`].
+/// What makes an SVM fuzzy. The default is [`FuzzyParams::proposed`] without pre-selection.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct FuzzyParams {
@@ -46,7 +46,8 @@ pub struct FuzzyParams {
     pub nu: f64,
     /// How fast [`Membership::Hyperplane`] falls outside a sphere; 2 by default.
     pub p: f64,
-    /// Whether [`Membership::Hyperplane`] drops the rows that are not between the two hyperplanes.
+    /// Whether [`Membership::Hyperplane`] drops the rows that are not between the two hyperplanes. Off by default: with
+    /// an RBF kernel it can drop most of a class, support vectors included.
     pub preselect: bool,
     /// [`Membership::Affinity`] on the normal class's sphere and on the attack class's; 0.4 by default.
     pub theta: [f64; 2],
@@ -58,7 +59,7 @@ pub struct FuzzyParams {
 
 impl Default for FuzzyParams {
     fn default() -> Self {
-        Self::proposed()
+        Self { preselect: false, ..Self::proposed() }
     }
 }
 
@@ -71,12 +72,12 @@ impl FuzzyParams {
 
     /// Lin and Wang's method: the distance from the class's mean.
     pub fn fsvm1() -> Self {
-        Self { membership: Membership::Centre, ..Self::proposed() }
+        Self { membership: Membership::Centre, ..Self::default() }
     }
 
     /// Zhang, Xiao and Xu's method: affinity.
     pub fn fsvm2() -> Self {
-        Self { membership: Membership::Affinity, ..Self::proposed() }
+        Self { membership: Membership::Affinity, ..Self::default() }
     }
 
     /// An and Liang's WCS-FSVM. Its membership is a **reconstruction**: affinity, with a `theta` for each class.

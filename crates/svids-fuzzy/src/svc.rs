@@ -39,7 +39,7 @@ pub struct FuzzyFit {
 }
 
 impl<'a> FuzzySvc<'a> {
-    /// The proposed method, with C = 1.
+    /// The default [`FuzzyParams`], with C = 1.
     pub fn new(kernel: Kernel) -> Self {
         let (params, settings) = (FuzzyParams::default(), Settings::default());
         Self {

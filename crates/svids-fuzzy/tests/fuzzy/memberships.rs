@@ -68,11 +68,16 @@ fn input_space_ignores_the_svms_kernel() {
 #[test]
 fn memberships_do_not_depend_on_the_datas_scale_or_offset() {
     let (rows, labels) = clouds(90, 2);
-    let default_tolerance = svids_fuzzy::FuzzySvc::new(Kernel::Linear);
+    let default_tolerance = svids_fuzzy::FuzzySvc::new(Kernel::Linear).params(FuzzyParams::proposed());
     let expected = svc(Kernel::Linear, FuzzyParams::proposed()).memberships(&rows, &labels).unwrap();
     for moved in [&rows / 1024.0, &rows * 1024.0, &rows + 100.0] {
         assert_close(&default_tolerance.memberships(&moved, &labels).unwrap(), &expected, 0.01);
     }
+}
+
+#[test]
+fn the_default_drops_no_row() {
+    assert!(worked_memberships(FuzzyParams::default()).iter().all(|membership| *membership > 0.0));
 }
 
 #[test]
