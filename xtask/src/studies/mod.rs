@@ -1,6 +1,7 @@
 //! The kinds of trial that a study can name.
 
 mod holdout;
+mod recorded;
 mod rounds;
 mod search;
 
@@ -15,6 +16,7 @@ type Parser = fn(&Node) -> Result<Box<dyn Trial>>;
 #[rustfmt::skip]
 const KINDS: &[(&str, Parser)] = &[
     ("holdout", boxed::<holdout::Holdout>),
+    ("recorded", boxed::<recorded::Recorded>),
     ("search", boxed::<search::Search>),
     ("rounds", boxed::<rounds::Rounds>),
 ];

@@ -152,7 +152,7 @@ fn claims_get_their_verdicts_and_published_figures_their_column() {
         ("of.labels = 'clean'; is = 'lower'; than.labels = 'swapped'", "fails"),
         ("of.labels = 'clean'; is = 'higher'; than = 100", "fails"),
         ("of.labels = 'clean'; is = 'at-least'; than = 'best'", "holds"),
-        ("of.labels = 'random'; is = 'within'; by = 1; than = 50", "inconclusive"),
+        ("of.labels = 'clean'; is = 'within'; by = 1; than = 99.5", "holds"),
         ("is = 'at-least'; than = 99; each = ['labels']", "fails"),
         ("of.labels = 'clean'; is = 'higher'; by = 24; relative = true; than.source = 'paper'", "holds"),
         ("of.labels = 'clean'; is = 'higher'; by = 24; than.source = 'paper'", "fails"),
@@ -206,4 +206,15 @@ fn results_do_not_depend_on_the_number_of_threads() {
         folder.read("mine/rates.csv")
     });
     assert!(tables[0] == tables[1] && tables[1] == tables[2], "{tables:?}");
+}
+
+#[test]
+fn results_refuses_what_did_not_run_on_the_real_data() {
+    let folder = Folder::with(STUDY);
+    folder.run(&[]);
+    let mut command = Command::new(env!("CARGO_BIN_EXE_xtask"));
+    let output =
+        command.current_dir(folder.0.path()).args(["results", "--from", "out", "--to", "docs"]).output().unwrap();
+    assert!(String::from_utf8(output.stderr).unwrap().contains("on the real data"));
+    assert!(!output.status.success() && !folder.0.path().join("docs").exists());
 }

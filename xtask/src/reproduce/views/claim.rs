@@ -268,3 +268,37 @@ pub fn evidence_table(judgements: &[Judgement]) -> Option<Table> {
     }
     (!compound.is_empty()).then_some(table)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::reproduce::metrics::Unit;
+
+    fn compare(claim: &str, ours: &[f64], rival: &[f64]) -> (Verdict, String) {
+        let claim: Claim = toml::from_str(&format!("than = 0\n{claim}")).unwrap();
+        let side =
+            |values: &[f64]| Side { name: String::new(), by_seed: (1..).map(Some).zip(values.to_vec()).collect() };
+        claim.compare(&side(ours), &side(rival), &Metric { label: "Rate".into(), unit: Unit::Rate }).unwrap()
+    }
+
+    #[test]
+    fn the_interval_of_the_paired_differences_decides() {
+        // The differences 1, 2, 3 and 6 have mean 3 and standard error 1.080; Student's t for three degrees is 3.182.
+        let (ours, rival) = ([11.0, 52.0, 93.0, 36.0], [10.0, 50.0, 90.0, 30.0]);
+        let (verdict, text) = compare("is = 'higher'", &ours, &rival);
+        assert_eq!(verdict, Verdict::Inconclusive);
+        assert_eq!(text, "Rate (%): 48.00 against 45.00; +3.00, 95% interval -0.44 to +6.44.");
+        let verdicts = [
+            ("is = 'at-least'\nby = 0.5", Verdict::Holds),
+            ("is = 'lower'\nby = 0.5", Verdict::Fails),
+            ("is = 'higher'\nby = 7", Verdict::Fails),
+            ("is = 'at-most'\nby = 7", Verdict::Holds),
+            ("is = 'within'\nby = 7", Verdict::Holds),
+            ("is = 'within'\nby = 5", Verdict::Inconclusive),
+        ];
+        for (claim, verdict) in verdicts {
+            assert_eq!(compare(claim, &ours, &rival).0, verdict, "{claim}");
+        }
+        assert_eq!(compare("is = 'higher'", &ours, &[]).0, Verdict::Inconclusive);
+    }
+}
