@@ -1,9 +1,12 @@
 //! The kinds of trial that a study can name.
 
 mod holdout;
+mod plane;
 mod recorded;
 mod rounds;
+mod sea;
 mod search;
+mod sequence;
 
 use anyhow::Result;
 use serde::de::DeserializeOwned;
@@ -19,6 +22,9 @@ const KINDS: &[(&str, Parser)] = &[
     ("recorded", boxed::<recorded::Recorded>),
     ("search", boxed::<search::Search>),
     ("rounds", boxed::<rounds::Rounds>),
+    ("plane", boxed::<plane::Plane>),
+    ("sea", boxed::<sea::Sea>),
+    ("sequence", boxed::<sequence::Sequence>),
 ];
 
 fn boxed<T: Trial + DeserializeOwned + 'static>(settings: &Node) -> Result<Box<dyn Trial>> {
