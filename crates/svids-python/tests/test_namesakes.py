@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csc_array, csr_matrix, issparse
 from sklearn import svm
-from sklearn.exceptions import ConvergenceWarning
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.metrics.pairwise import rbf_kernel
 
 import svids
@@ -163,3 +163,20 @@ def test_an_unfinished_fit_says_so(binary: Any) -> None:
 def test_a_bad_parameter_is_named(params: dict[str, Any], message: str, binary: Any) -> None:
     with pytest.raises(ValueError, match=message):
         svids.SVC(**params).fit(*binary)
+
+
+def test_scikit_learns_own_parameters_carry_over(binary: Any) -> None:
+    assert not hasattr(svids.SVC(**svm.SVC().get_params()).fit(*binary), "predict_proba")
+
+
+def test_a_failed_fit_leaves_no_model(binary: Any) -> None:
+    model = svids.SVC().fit(*binary)
+    with pytest.raises(ValueError, match="row 1, column 0 is NaN"):
+        model.fit([[0.0], [np.nan]], ["a", "b"])
+    with pytest.raises(NotFittedError):
+        model.predict([[0.0]])
+
+
+def test_gamma_scale_is_scikit_learns_on_many_rows() -> None:
+    rows = np.random.default_rng(0).normal(np.linspace(5, 9, 4000)[:, None], size=(4000, 40))
+    assert svids.SVC().fit(rows, np.arange(4000) > 2000)._gamma == pytest.approx(1 / (40 * rows.var()), rel=1e-12)

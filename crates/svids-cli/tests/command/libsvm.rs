@@ -1,19 +1,15 @@
 //! `svm-train`, `svm-predict` and `svm-scale`, alone and against LIBSVM's own.
 
 use std::fmt::Write;
-use std::fs;
-use std::process::Command;
 
 use rand::RngExt;
-use tempfile::TempDir;
 
-/// A folder in which both programs run.
-struct Folder(TempDir);
+use crate::sandbox::Sandbox;
 
-impl Folder {
+impl Sandbox {
     fn with(files: &[(&str, &str)]) -> Self {
-        let folder = Self(TempDir::new().unwrap());
-        files.iter().for_each(|(name, text)| fs::write(folder.0.path().join(name), text).unwrap());
+        let folder = Self::new();
+        files.iter().for_each(|(name, text)| _ = folder.write(name, text));
         folder
     }
 
@@ -36,28 +32,20 @@ impl Folder {
         Self::with(&[("train", &cloud(240)), ("test", &cloud(300))])
     }
 
-    fn command(&self, line: &str) -> assert_cmd::assert::Assert {
-        crate::svids().current_dir(&self.0).args(line.split_whitespace()).assert()
-    }
-
+    /// What `svids` prints for `line`.
     fn ours(&self, line: &str) -> String {
-        String::from_utf8(self.command(line).success().get_output().stdout.clone()).unwrap()
+        self.ok(&line.split_whitespace().collect::<Vec<_>>().join(" ")).stdout
     }
 
-    fn refusal(&self, line: &str) -> String {
-        String::from_utf8(self.command(line).code(1).get_output().stderr.clone()).unwrap()
-    }
-
+    /// What LIBSVM prints for it.
     fn theirs(&self, line: &str) -> String {
-        let mut words = line.split_whitespace();
-        let output = Command::new(words.next().unwrap()).args(words).current_dir(&self.0).output();
-        let output = output.expect("LIBSVM's commands must be installed");
-        assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
-        String::from_utf8(output.stdout).unwrap()
+        let ran = self.shell(line);
+        assert_eq!(ran.code, Some(0), "{line}: {}", ran.stderr);
+        ran.stdout
     }
 
-    fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.0.path().join(name)).unwrap()
+    fn text(&self, name: &str) -> String {
+        String::from_utf8(self.read(name)).unwrap()
     }
 }
 
@@ -74,7 +62,7 @@ fn each_program_predicts_alike_from_either_model() {
     // Where nu times the rows is a whole number, no vector may be free, and then rho is not unique.
     let kinds = ["-c 4", "-w1 3 -w-1 0.5", "-s 1 -n 0.77", "-s 2 -n 0.21"];
     for labels in [&[-1, 1][..], &[1, 0], &[7, -1, 1]] {
-        let folder = Folder::with_clouds(labels);
+        let folder = Sandbox::with_clouds(labels);
         for flags in kinds.iter().flat_map(|kind| kernels.map(|kernel| format!("{kind} {kernel} -e 1e-6"))) {
             let ours = folder.ours(&format!("svm-train {flags} train ours"));
             let theirs = folder.theirs(&format!("svm-train {flags} train theirs"));
@@ -87,8 +75,8 @@ fn each_program_predicts_alike_from_either_model() {
             let predictions = ["ours", "theirs"].map(|model| {
                 let summary = folder.ours(&format!("svm-predict test {model} a"));
                 assert_eq!(summary, folder.theirs(&format!("svm-predict test {model} b")), "{flags}");
-                assert_eq!(folder.read("a"), folder.read("b"), "{labels:?} {flags}, {model}");
-                folder.read("a")
+                assert_eq!(folder.text("a"), folder.text("b"), "{labels:?} {flags}, {model}");
+                folder.text("a")
             });
             assert!(predictions[0].lines().zip(predictions[1].lines()).filter(|(a, b)| a != b).count() <= 1, "{flags}");
         }
@@ -98,14 +86,14 @@ fn each_program_predicts_alike_from_either_model() {
 #[test]
 #[ignore = "needs LIBSVM's commands (libsvm-tools)"]
 fn odd_models_cross_over_too() {
-    let folder = Folder::with_clouds(&[2, 5]);
-    fs::write(folder.0.path().join("single"), "5 1:1\n5 2:1\n").unwrap();
-    fs::write(folder.0.path().join("from-zero"), "2 0:1 3:1\n5 0:-1\n5\n").unwrap();
+    let folder = Sandbox::with_clouds(&[2, 5]);
+    folder.write("single", "5 1:1\n5 2:1\n");
+    folder.write("from-zero", "2 0:1 3:1\n5 0:-1\n5\n");
     for source in ["single", "from-zero"] {
         folder.ours(&format!("svm-train {source} ours"));
         folder.theirs(&format!("svm-train {source} theirs"));
         assert_eq!(folder.theirs("svm-predict test ours a"), folder.ours("svm-predict test theirs b"));
-        assert_eq!(folder.read("a"), folder.read("b"));
+        assert_eq!(folder.text("a"), folder.text("b"));
     }
     folder.theirs("svm-train -b 1 train theirs");
     assert!(folder.theirs("svm-predict test theirs a").ends_with(&folder.ours("svm-predict -b 0 test theirs b")));
@@ -115,7 +103,7 @@ fn odd_models_cross_over_too() {
 #[ignore = "needs LIBSVM's commands (libsvm-tools)"]
 fn leaving_each_row_out_gives_the_same_accuracy() {
     // With more classes, tied votes would depend on the order in which LIBSVM shuffles the rows.
-    let folder = Folder::with_clouds(&[3, 1]);
+    let folder = Sandbox::with_clouds(&[3, 1]);
     let line = "svm-train -q -c 2 -e 1e-7 -v 1000 train";
     assert_eq!(folder.ours(line), folder.theirs(line));
 }
@@ -123,11 +111,11 @@ fn leaving_each_row_out_gives_the_same_accuracy() {
 #[test]
 #[ignore = "needs LIBSVM's commands (libsvm-tools)"]
 fn scaling_gives_the_same_bytes() {
-    let folder = Folder::with_clouds(&[3, 1, 2]);
+    let folder = Sandbox::with_clouds(&[3, 1, 2]);
     for flags in ["", "-l 0", "-l -2.5 -u 1e7 -y -1 1"] {
         let ours = folder.ours(&format!("svm-scale {flags} -s ours train"));
         assert_eq!(ours, folder.theirs(&format!("svm-scale {flags} -s theirs train")));
-        assert_eq!(folder.read("ours"), folder.read("theirs"));
+        assert_eq!(folder.text("ours"), folder.text("theirs"));
         assert_eq!(folder.ours("svm-scale -r theirs test"), folder.theirs("svm-scale -r ours test"));
     }
 }
@@ -138,28 +126,28 @@ const LINE_MODEL: &str = "svm_type c_svc\nkernel_type linear\nnr_class 2\ntotal_
 
 #[test]
 fn a_hand_worked_problem_gives_its_model_and_summary() {
-    let folder = Folder::with(&[("line.txt", LINE), ("test", "1 1:2.1\n1 1:1.9 9:4\n-1\n")]);
+    let folder = Sandbox::with(&[("line.txt", LINE), ("test", "1 1:2.1\n1 1:1.9 9:4\n-1\n")]);
     let summary = folder.ours("svm-train -t 0 line.txt");
     assert!(
         summary.ends_with("nu = 0.333333\nobj = -0.500000, rho = 2.000000\nnSV = 2, nBSV = 0\nTotal nSV = 2\n"),
         "{summary}"
     );
-    assert_eq!(folder.read("line.txt.model"), LINE_MODEL);
+    assert_eq!(folder.text("line.txt.model"), LINE_MODEL);
     assert_eq!(folder.ours("svm-predict test line.txt.model out"), "Accuracy = 66.6667% (2/3) (classification)\n");
-    assert_eq!(folder.read("out"), "1\n-1\n-1\n");
+    assert_eq!(folder.text("out"), "1\n-1\n-1\n");
     assert_eq!(folder.ours("svm-train -q line.txt") + &folder.ours("svm-predict -q test line.txt.model out"), "");
 }
 
 #[test]
 fn times_that_differ_by_seconds_are_told_apart() {
-    let folder = Folder::with(&[("times", "1 1:1700000000\n1 1:1700000001\n2 1:1700000010\n2 1:1700000011\n")]);
+    let folder = Sandbox::with(&[("times", "1 1:1700000000\n1 1:1700000001\n2 1:1700000010\n2 1:1700000011\n")]);
     folder.ours("svm-train -g 0.1 times model");
     assert!(folder.ours("svm-predict times model out").contains("(4/4)"));
 }
 
 #[test]
 fn an_index_of_two_billion_needs_no_such_memory() {
-    let folder = Folder::with(&[("wide", "1 1:1\n2 2000000000:1\n")]);
+    let folder = Sandbox::with(&[("wide", "1 1:1\n2 2000000000:1\n")]);
     folder.ours("svm-train -g 1 wide model");
     assert!(folder.ours("svm-predict wide model out").contains("(2/2)"));
     assert_eq!(folder.ours("svm-scale wide"), "1 1:1 2000000000:-1 \n2 1:-1 2000000000:1 \n");
@@ -167,16 +155,16 @@ fn an_index_of_two_billion_needs_no_such_memory() {
 
 #[test]
 fn saved_ranges_scale_other_rows() {
-    let folder = Folder::with(&[("train", "1 1:2 2:7\n2 1:6 2:7 3:-4\n"), ("test", "1 1:3 2:9 4:1\n")]);
+    let folder = Sandbox::with(&[("train", "1 1:2 2:7\n2 1:6 2:7 3:-4\n"), ("test", "1 1:3 2:9 4:1\n")]);
     assert_eq!(folder.ours("svm-scale -l 0 -s range train"), "1 3:1 \n2 1:1 \n");
-    assert_eq!(folder.read("range"), "x\n0 1\n1 2 6\n3 -4 0\n");
+    assert_eq!(folder.text("range"), "x\n0 1\n1 2 6\n3 -4 0\n");
     assert_eq!(folder.ours("svm-scale -r range test"), "1 1:0.25 3:1 \n");
 }
 
 #[test]
 fn what_is_not_supported_is_refused_by_name_and_writes_nothing() {
     let regression = LINE_MODEL.replace("c_svc", "nu_svr");
-    let folder = Folder::with(&[
+    let folder = Sandbox::with(&[
         ("line", LINE),
         ("svr", &regression),
         ("halves", "0.5 1:1\n1 1:2\n"),
@@ -198,11 +186,10 @@ fn what_is_not_supported_is_refused_by_name_and_writes_nothing() {
         ("svm-scale -l 1 -u 0 -s out line", "lower limit"),
         ("svm-scale -r svr line", "not a range file"),
     ] {
-        let message = folder.refusal(line);
-        assert!(message.contains(cause), "{line}: {message}");
+        folder.fails(line, &[cause]);
     }
-    assert!(!folder.0.path().join("out").exists());
-    assert_eq!(folder.read("line"), LINE);
+    assert!(!folder.path("out").exists());
+    assert_eq!(folder.text("line"), LINE);
 }
 
 #[test]
@@ -215,11 +202,10 @@ fn a_damaged_model_is_refused_with_its_line() {
         ("nr_sv 1 1", "nr_sv 1 18446744073709551615", "model:7"),
         ("1:3", "2:3 1:3", "model:9"),
     ] {
-        let folder = Folder::with(&[("line", LINE), ("model", &LINE_MODEL.replace(from, to))]);
-        let message = folder.refusal("svm-predict line model out");
-        assert!(message.contains(place), "{to}: {message}");
+        let folder = Sandbox::with(&[("line", LINE), ("model", &LINE_MODEL.replace(from, to))]);
+        folder.fails("svm-predict line model out", &[place]);
     }
     let folder =
-        Folder::with(&[("line", LINE), ("model", &format!("\u{feff}{}\r\n", LINE_MODEL.replace('\n', "\r\n")))]);
+        Sandbox::with(&[("line", LINE), ("model", &format!("\u{feff}{}\r\n", LINE_MODEL.replace('\n', "\r\n")))]);
     assert!(folder.ours("svm-predict line model out").contains("(3/3)"));
 }

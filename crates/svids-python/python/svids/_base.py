@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, TypeAlias
@@ -36,14 +37,14 @@ def native_rows(rows: Matrix) -> _native.Matrix:
     """Checked rows in the form that the extension borrows."""
     if not issparse(rows):
         dense = np.require(rows, requirements=["C", "A"])
-        return (*dense.shape, dense.reshape(-1), None)
+        return (dense.shape[0], dense.shape[1], dense.reshape(-1), None)
     if not rows.has_canonical_format:
         rows = rows.copy()
         rows.sum_duplicates()
     if rows.shape[1] > np.iinfo(np.uint32).max:
         raise ValueError(f"X has {rows.shape[1]} features, more than the limit of 2**32 - 1")
     pattern = (rows.indptr.astype(np.uintp), rows.indices[: rows.nnz].astype(np.uint32))
-    return (*rows.shape, np.ascontiguousarray(rows.data[: rows.nnz]), pattern)
+    return (rows.shape[0], rows.shape[1], np.ascontiguousarray(rows.data[: rows.nnz]), pattern)
 
 
 def dense(matrix: Matrix) -> Floats:
@@ -59,10 +60,19 @@ def stack(blocks: list[Matrix]) -> Matrix:
     )
 
 
+def pooled(parts: Iterable[tuple[int, Any, Any]]) -> tuple[float, float]:
+    """The mean and variance of a whole, from the size, mean and variance of each part."""
+    sizes, means, variances = np.array(list(parts), dtype=np.float64).T
+    mean = sizes @ means / sizes.sum()
+    return float(mean), float(sizes @ (variances + (means - mean) ** 2) / sizes.sum())
+
+
 def mean_and_variance(rows: Matrix) -> tuple[float, float]:
     """Over all entries, as `gamma="scale"` asks."""
     if not issparse(rows):
-        return float(rows.mean(dtype=np.float64)), float(rows.var(dtype=np.float64))
+        # Block by block, as a `float64` copy of all the rows would cost more than many a fit.
+        blocks = np.array_split(rows.reshape(-1), 1 + rows.size // 2**16)
+        return pooled([(len(block), block.mean(dtype=np.float64), block.var(dtype=np.float64)) for block in blocks])
     wide = rows.astype(np.float64)
     return float(wide.mean()), float(wide.multiply(wide).mean() - wide.mean() ** 2)
 
@@ -100,6 +110,15 @@ class KernelMachine(BaseEstimator):
         check_is_fitted(self)
         weights = self._machine_coefficients() @ self.support_vectors_
         return csr_matrix(weights) if issparse(self.support_vectors_) else weights
+
+    def _checked_for_fit(self, rows: Matrix) -> Matrix:
+        self._forget()
+        return validate_data(self, rows, **ROWS)
+
+    def _forget(self) -> None:
+        """Drops the old model, so that a fit that fails cannot leave it under new classes or a new kernel."""
+        for name in ("_model", "dual_coef_", "_learner", "_calibrated"):
+            self.__dict__.pop(name, None)
 
     def _number(self, name: str) -> float:
         value = getattr(self, name)
@@ -227,9 +246,10 @@ class LibsvmMachine(KernelMachine):
     def _training_input(self, rows: Matrix) -> Matrix:
         """Checks `rows` and fixes the kernel. Without a kernel of the solver's own, the result is the Gram matrix."""
         if not callable(self.kernel) and self.kernel != "precomputed":
-            rows = validate_data(self, rows, **ROWS)
+            rows = self._checked_for_fit(rows)
             self._choose_kernel(rows)
             return rows
+        self._forget()
         self._kernel = None
         self._rows_fit = rows if callable(self.kernel) else None
         gram = self._gram(rows, reset=True)

@@ -11,10 +11,10 @@ from scipy.sparse import csr_matrix
 from sklearn.base import ClassifierMixin
 from sklearn.utils import check_random_state, column_or_1d, compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import assert_all_finite, check_consistent_length, validate_data
+from sklearn.utils.validation import assert_all_finite, check_consistent_length
 
 from . import _native
-from ._base import ROWS, Floats, Indices, KernelMachine, Matrix
+from ._base import Floats, Indices, KernelMachine, Matrix
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -87,7 +87,7 @@ class BinaryClassifier(Classifier):
 
     def _begin(self, X: Matrix, y: Any) -> tuple[Matrix, Indices]:
         """Checks the training data, and fixes the kernel and the classes."""
-        rows = validate_data(self, X, **ROWS)
+        rows = self._checked_for_fit(X)
         classes = self._choose_classes(self._targets(rows, y))
         self._choose_kernel(rows)
         return rows, classes

@@ -7,10 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import OutlierMixin
-from sklearn.utils.validation import validate_data
 
 from . import _native
-from ._base import ROWS, Floats, Indices, KernelMachine, LibsvmMachine, Matrix, dense, native_rows
+from ._base import Floats, Indices, KernelMachine, LibsvmMachine, Matrix, dense, native_rows
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -62,7 +61,7 @@ class SVDD(Novelty):
 
     def fit(self, X: Matrix, y: Any = None, sample_weight: Any = None) -> Self:
         """Learns where the rows of `X` lie; `y` is ignored."""
-        rows = validate_data(self, X, **ROWS)
+        rows = self._checked_for_fit(X)
         self._choose_kernel(rows)
         self._solve("svdd", rows, sample_weight)
         return self

@@ -19,7 +19,8 @@ def pack(machines: Sequence[tuple[Indices, Floats, float]], count: int) -> tuple
     pairs = list(combinations(range(count), 2))
     rows, values = (np.concatenate([machine[part] for machine in machines]) for part in (0, 1))
     first, second = np.repeat(pairs, [len(machine[0]) for machine in machines], axis=0).T
-    own, rival = np.where(values > 0, second, first), np.where(values > 0, first, second)
+    own = first + (second - first) * (values > 0)
+    rival = first + second - own
     stride = rows.max(initial=0) + 1
     keys, column = np.unique(own * stride + rows, return_inverse=True)
     # scikit-learn takes the later class as positive only when there are two.

@@ -97,7 +97,7 @@ class DCTSVM(BinaryClassifier):
 
     def fit(self, X: Matrix, y: Any) -> Self:
         """Trains on labelled and unlabelled rows together."""
-        rows = validate_data(self, X, **ROWS)
+        rows = self._checked_for_fit(X)
         marks = self._targets(rows, y) if y is None else column_or_1d(y, warn=True)
         check_consistent_length(rows, marks)
         unknown = np.asarray(marks == -1) & (set(marks.tolist()) != {-1, 1})

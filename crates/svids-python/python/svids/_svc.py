@@ -19,7 +19,7 @@ from ._classifier import Classifier
 
 
 def _has_probabilities(estimator: OneAgainstOne) -> bool:
-    if not estimator.probability:
+    if not estimator._calibrates():
         raise AttributeError("predict_proba is not available when probability=False")
     return True
 
@@ -28,7 +28,7 @@ def _has_probabilities(estimator: OneAgainstOne) -> bool:
 class OneAgainstOne(Classifier, LibsvmMachine):
     """A machine for each pair of classes."""
 
-    probability: bool = False
+    probability: bool | str = False
     class_weight: dict[Any, float] | str | None = None
     decision_function_shape: str = "ovr"
     break_ties: bool = False
@@ -48,7 +48,7 @@ class OneAgainstOne(Classifier, LibsvmMachine):
             self._note([report])
         else:
             self._fit_pairs(job, rows, classes, weights)
-        if self.probability:
+        if self._calibrates():
             self._calibrate(X, y, classes, sample_weight)
         return self
 
@@ -89,6 +89,10 @@ class OneAgainstOne(Classifier, LibsvmMachine):
     def predict_log_proba(self, X: Matrix) -> Floats:
         """The logarithm of `predict_proba`."""
         return np.asarray(np.log(self.predict_proba(X)))
+
+    def _calibrates(self) -> bool:
+        # scikit-learn's own default is the word "deprecated", which comes along when its parameters are copied.
+        return not isinstance(self.probability, str) and bool(self.probability)
 
     def _method(self) -> dict[str, Any]:
         raise NotImplementedError

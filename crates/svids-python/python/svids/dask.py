@@ -22,7 +22,7 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
 from . import _native, _pairs
-from ._base import ROWS, Floats, Indices, Matrix, mean_and_variance, native_rows, stack
+from ._base import ROWS, Floats, Indices, Matrix, mean_and_variance, native_rows, pooled, stack
 from ._detector import Detector
 from ._svc import SVC
 
@@ -63,7 +63,7 @@ def fit(estimator: SVC, X: Any, y: Any, sample_weight: Any = None, *, batch: int
     model's margin most, and the solve here goes on from its last solution, until no row is left to send. So this
     process holds only the support vectors and a batch. `rounds_` counts the rounds.
     """
-    if type(estimator) is not SVC or estimator.probability:
+    if type(estimator) is not SVC or estimator._calibrates():
         raise TypeError("only svids.SVC without probability=True is trained on a cluster")
     if batch < 1:
         raise ValueError(f"batch must be at least 1, not {batch}")
@@ -167,11 +167,10 @@ class _Training:
         model = self.model
         classes = model._choose_classes(model._targets(None, np.concatenate(self.targets)))
         model._choose_class_weights(model.class_weight, classes, np.concatenate(self.counts))
-        mean = np.average(self.means, weights=self.sizes)
-        variance = np.average(np.add(self.variances, np.subtract(self.means, mean) ** 2), weights=self.sizes)
+        _, variance = pooled(zip(self.sizes, self.means, self.variances, strict=True))
         shape = X._meta if hasattr(X, "columns") else np.empty((0, X.shape[1]))
         validate_data(model, _blank_row(shape), skip_check_array=True)
-        model._choose_kernel(shape, float(variance))
+        model._choose_kernel(shape, variance)
 
         model.rounds_ = 0
         count = len(model.classes_)
