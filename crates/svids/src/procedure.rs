@@ -40,6 +40,7 @@ pub(crate) fn fit_one(spec: &Spec, method: &Method, data: &Dataset, control: &Co
 pub(crate) fn check_classes(method: &Method, counts: crate::Counts, sources: &[String]) -> Result<()> {
     let name = method.name();
     let cause = match counts {
+        _ if counts.normal + counts.attack == 0 => "no sample has a label: all are empty or `unknown`".to_owned(),
         _ if counts.normal == 0 => "there are no normal samples to learn from".to_owned(),
         _ if counts.attack == 0 && method.nu().is_none() && !matches!(method, Method::Auto {}) => {
             format!("there are no attacks, and {name} needs both classes; add some, or use --method auto or svdd")

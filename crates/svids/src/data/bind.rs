@@ -107,15 +107,23 @@ fn read_column(field: &Field, position: Option<usize>, batch: &Batch, faults: &m
     }
 }
 
-/// Every way of writing "no value" becomes the empty word.
 fn categories(batch: &Batch, column: usize) -> Symbols {
     let words: Symbols = batch.records().map(|record| record.text(column)).collect();
-    let is_mark = |word: &String| !word.is_empty() && Cell::parse(word) == Cell::Missing;
-    if !words.names().iter().any(is_mark) {
-        return words;
+    let plain: Vec<String> = words.names().iter().map(|word| plain_spelling(word)).collect();
+    if plain == words.names() { words } else { words.codes().iter().map(|code| &plain[*code as usize]).collect() }
+}
+
+/// Every way of writing "no value" becomes the empty word, and `TCP` and `Tcp` become `tcp`. Short and mixed-case words
+/// stay, since in codes such as Zeek's history the case has a meaning.
+fn plain_spelling(word: &str) -> String {
+    let mut rest = word.chars().skip(1);
+    let one_case = !rest.clone().any(char::is_uppercase)
+        || (!word.starts_with(char::is_lowercase) && !rest.any(char::is_lowercase));
+    match Cell::parse(word) {
+        Cell::Missing => String::new(),
+        _ if word.len() >= 3 && one_case => word.to_lowercase(),
+        _ => word.to_owned(),
     }
-    let plain: Vec<&str> = words.names().iter().map(|word| if is_mark(word) { "" } else { word }).collect();
-    words.codes().iter().map(|code| plain[*code as usize]).collect()
 }
 
 /// The columns keep the numbers that the text gives them.

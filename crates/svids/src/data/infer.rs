@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 use rayon::prelude::*;
 use svids_core::Label;
-use svids_datasets::{Batch, Cell, Column, Columns, Declared, Record, column_key};
+use svids_datasets::{Batch, Cell, Column, Columns, Declared, Record, column_key, limits};
 use svids_features::{Column as Values, Table};
 
 use super::{labels, roles};
@@ -11,6 +11,8 @@ use crate::{ColumnSpec, Dataset, Error, Field, Form, LeftOut, Result, Samples, S
 
 /// Values of one column that are looked at closely.
 const SAMPLE: usize = 2000;
+/// A table may have this many cells however few of them are filled.
+const SPARE_CELLS: usize = 50_000_000;
 
 /// What one column holds over all batches.
 #[derive(Default)]
@@ -106,11 +108,25 @@ fn all_columns<'a>(batches: &[&'a Batch]) -> Vec<&'a Column> {
         .collect()
 }
 
+/// Refuses records that hardly share their columns, as when JSON keys are data, since every record gets every column.
+fn check_size(columns: usize, batches: &[&Batch]) -> Result<()> {
+    let records: usize = batches.iter().map(|batch| batch.len()).sum();
+    let cells: usize = batches.iter().map(|batch| batch.len() * batch.columns().len()).sum();
+    if columns <= limits::COLUMNS && columns * records <= (4 * cells).max(SPARE_CELLS) {
+        return Ok(());
+    }
+    let source = batches[0].source();
+    Err(Error::unfit(format!(
+        "{source}: {records} records have {columns} different columns among them, which is past the limit"
+    )))
+}
+
 /// The schema of one or more batches.
 pub(super) fn infer(batches: &[&Batch], spec: &ColumnSpec) -> Result<Schema> {
     let first = batches[0].columns();
     let mut schema = Schema::bare(Form::of_table(first.format()), Some(first.format()));
     let columns = all_columns(batches);
+    check_size(columns.len(), batches)?;
     let label = match &spec.label {
         Some(name) => keys_of(std::slice::from_ref(name), "--label", batches)?.into_iter().next(),
         None => batches.iter().find_map(|batch| Some(column_key(&batch.columns()[usual_label(batch)?].name))),

@@ -2,9 +2,10 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use svids_core::Label;
-use svids_datasets::{Batch, Input, Options, Shape, TableReader, Traces, for_each_input};
+use svids_datasets::{Batch, Cause, Input, Options, TableReader, Traces, for_each_input};
 
-use crate::Result;
+use super::schema::check_calls;
+use crate::{Result, Schema};
 
 /// Chunks of text parsed side by side.
 const CHUNKS_AT_ONCE: usize = 16;
@@ -52,9 +53,11 @@ impl Inputs {
     /// Passes on everything in order, and stops at the first bad record.
     pub(super) fn for_each_piece<'a>(
         &'a self,
-        expect: Option<Shape>,
+        schema: Option<&Schema>,
         take: &mut dyn FnMut(Piece<'a>) -> Result<()>,
     ) -> Result<()> {
+        let (expect, mut first_format) =
+            (schema.map(|schema| schema.form.shape()), schema.and_then(|schema| schema.format));
         let mut options = Options { expect: expect.or(self.reading.expect), ..self.reading.clone() };
         let lists = [
             (&self.labelled, Labelling::ByColumn),
@@ -65,18 +68,25 @@ impl Inputs {
         for (path, labelling) in lists.iter().flat_map(|(paths, labelling)| paths.iter().map(|path| (path, *labelling)))
         {
             let mut traces = Traces::default();
-            let mut shape = None;
+            let (mut shape, mut is_empty) = (None, true);
             for_each_input(path, &options, |input: Input<'_>| -> Result<()> {
                 shape = Some(input.format().shape());
                 match input {
                     Input::Table(reader) => for_each_batch(reader, &mut |batch| {
+                        is_empty = false;
                         take(Piece { path, labelling, content: Content::Records(batch) })
                     }),
-                    Input::Traces(reader) => Ok(traces.add(reader, Err)?),
+                    Input::Traces(reader) => {
+                        check_calls(*first_format.get_or_insert(reader.format()), reader.format())
+                            .map_err(|error| error.in_source(reader.source()))?;
+                        Ok(traces.add(reader, Err)?)
+                    }
                 }
             })?;
             if !traces.traces.is_empty() {
                 take(Piece { path, labelling, content: Content::Traces(traces) })?;
+            } else if is_empty {
+                return Err(svids_datasets::Error::new(path.display().to_string(), None, Cause::Empty).into());
             }
             options.expect = options.expect.or(shape);
         }

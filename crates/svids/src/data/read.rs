@@ -92,7 +92,7 @@ impl<'a> Reading<'a> {
         take: &mut dyn FnMut(Dataset) -> Result<()>,
     ) -> Result<Schema> {
         let (mut pending, mut records, mut cells) = (Vec::new(), 0, 0);
-        inputs.for_each_piece(self.schema.as_ref().map(|schema| schema.form.shape()), &mut |piece| {
+        inputs.for_each_piece(self.schema.clone().as_ref(), &mut |piece| {
             control.check()?;
             if let Content::Records(batch) = &piece.content {
                 records += batch.len();

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use svids_datasets::{Format, Shape};
 use svids_features::Column;
 
-use crate::Samples;
+use crate::{Error, Result, Samples};
 
 /// The three kinds of [`Samples`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -113,7 +113,28 @@ pub struct Schema {
     pub type_column: Option<String>,
 }
 
+/// Checks that two formats do not mean different things by a call.
+pub(super) fn check_calls(first: Format, other: Format) -> Result<()> {
+    let calls = |format| match format {
+        Format::Unm | Format::Adfa => Some("numbered system calls"),
+        Format::Strace | Format::Auditd => Some("named system calls"),
+        Format::Sea => Some("commands"),
+        _ => None,
+    };
+    match (calls(first), calls(other)) {
+        (Some(expected), Some(found)) if expected != found => {
+            Err(Error::unfit(format!("expected {expected}, as in {first} traces, but found {found} ({other})")))
+        }
+        _ => Ok(()),
+    }
+}
+
 impl Schema {
+    /// Fails if traces in `format` cannot be compared with the training data's: numbered calls with named ones, say.
+    pub fn check_format(&self, format: Format) -> Result<()> {
+        self.format.map_or(Ok(()), |first| check_calls(first, format))
+    }
+
     pub(crate) fn bare(form: Form, format: Option<Format>) -> Self {
         let (fields, left_out) = (Vec::new(), Vec::new());
         Self {

@@ -11,6 +11,9 @@ use crate::{ColumnSpec, Counts, Dataset, Detector, Error, History, Inputs, Metho
 const DETECTION_FALL: f64 = 0.1;
 const FALSE_ALARM_RISE: f64 = 0.05;
 const AUC_FALL: f64 = 0.05;
+/// While the AUC falls by less than this, the model ranks as well as before and only new normal samples have raised the
+/// threshold, so detection may fall twice as far.
+const AUC_HELD: f64 = 0.02;
 
 /// What an update did.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -83,8 +86,10 @@ impl<'a> Update<'a> {
 }
 
 fn worsening(before: &Rates, after: &Rates) -> Option<String> {
+    let ranks_as_well = before.auc.zip(after.auc).is_some_and(|(before, after)| before - after < AUC_HELD);
+    let detection_fall = if ranks_as_well { 2.0 * DETECTION_FALL } else { DETECTION_FALL };
     let changes = [
-        ("detection rate", before.detection_rate, after.detection_rate, -DETECTION_FALL),
+        ("detection rate", before.detection_rate, after.detection_rate, -detection_fall),
         ("false-alarm rate", before.false_alarm_rate, after.false_alarm_rate, FALSE_ALARM_RISE),
         ("AUC", before.auc, after.auc, -AUC_FALL),
     ];

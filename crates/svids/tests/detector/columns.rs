@@ -168,3 +168,29 @@ fn later_input_keeps_a_named_normal_label_but_may_swap_the_usual_ones() {
     assert_eq!(later("x,label\n1,0\n2,-1\n", "columns.normal_label = '-1'", "x,label\n1,-1\n2,0\n"), expected);
     assert_eq!(later("x,label\n1,benign\n2,dos\n", "", "x,class\n1,0\n2,1\n"), expected);
 }
+
+#[test]
+fn spellings_of_one_category_are_merged_but_codes_keep_their_case() {
+    let words = ["tcp", "TCP", "Tcp", "-", "", "D", "d", "ShR", "SHr"];
+    let data = read(&words.iter().fold("x,label\n".to_owned(), |text, word| text + word + ",0\n"), "").unwrap();
+    assert_eq!(data.samples.copies().group_of, [0, 0, 0, 1, 1, 2, 3, 4, 5]);
+}
+
+#[test]
+fn input_that_cannot_be_meant_is_refused_by_name() {
+    let folder = Folder::new();
+    let error = |normal: &str, attack: &str| {
+        let inputs = Inputs {
+            normal: vec![folder.file("first", normal)],
+            attack: vec![folder.file("second", attack)],
+            ..Inputs::default()
+        };
+        Dataset::read(&inputs, &Default::default()).unwrap_err().to_string()
+    };
+    let empty = error("a,b\n1,2\n", "a,b\n");
+    assert!(empty.contains("second") && empty.contains("no records"), "{empty}");
+    let mixed = error("close(3) = 0\nclose(4) = 0\n", "100 5\n100 3\n100 6\n");
+    assert!(mixed.contains("second") && mixed.contains("numbered system calls"), "{mixed}");
+    let keys: String = (0..70_000).map(|key| format!("{{\"key{key}\":1}}\n")).collect();
+    assert!(error(&keys, "{\"key0\":1}\n").contains("limit"));
+}
