@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from harness import load, report, timed
+from joblib import parallel_config
 from sklearn.model_selection import GridSearchCV
 
 
@@ -17,7 +18,9 @@ def main(library: str, plan_file: str, data: str) -> None:
     # scikit-learn's own solver has one thread, so its fits run side by side; intelex uses every core in each fit.
     jobs = -1 if library == "sklearn" else None
     search = GridSearchCV(import_module(f"{library}.svm").SVC(), plan["grid"], cv=folds, n_jobs=jobs, refit=False)
-    seconds, _ = timed(lambda: search.fit(rows, classes))
+    # Its fits release the GIL. Worker processes would escape both the memory count and the time limit.
+    with parallel_config(backend="threading"):
+        seconds, _ = timed(lambda: search.fit(rows, classes))
     report(seconds, best_accuracy=search.best_score_)
 
 

@@ -5,7 +5,7 @@ use svids_core::{Control, Label, Row};
 use svids_datasets::{Options, for_each_input};
 use svids_solvers::{Expansion, Lasvm, LasvmParams, Schedule};
 
-use crate::bench::fitting::{KDD_50K, KDD_793K, LARGE_CACHE};
+use crate::bench::fitting::{KDD_50K, KDD_793K, LARGE_CACHE, Task};
 use crate::bench::{Bench, Case, Contender, Data, Measurement, timed};
 
 const WIDTH: usize = svids_datasets::kdd::FEATURES.len();
@@ -15,9 +15,12 @@ const STREAM_CACHE: u32 = 32;
 pub fn cases() -> Vec<Case> {
     let against_libsvm = |name, about, ours| {
         let case = Case::new(name, about).prepare(|bench| bench.dataset_path(Data::Kdd793k).map(drop));
-        case.judge(judge).ours(ours).peer(KDD_793K.libsvm()).require("accuracy within 0.3 points", |outcome| {
-            Some(outcome.of("LIBSVM")?.figure("accuracy")? - outcome.ours().figure("accuracy")? <= 0.003)
-        })
+        case.judge(|bench, measurement| judge(KDD_793K, bench, measurement))
+            .ours(ours)
+            .peer(KDD_793K.libsvm())
+            .require("accuracy within 0.3 points", |outcome| {
+                Some(outcome.of("LIBSVM")?.figure("accuracy")? - outcome.ours().figure("accuracy")? <= 0.003)
+            })
     };
     let in_memory = Contender::rust("svids", |bench| one_pass(bench, Data::Kdd793k, parameters(LARGE_CACHE)));
     vec![
@@ -32,6 +35,7 @@ pub fn cache_cases() -> Vec<Case> {
     let case = |mb: u32| {
         Case::new(format!("cache-{mb}"), format!("one LASVM pass over kdd-50k, both caches {mb} MB"))
             .prepare(|bench| bench.dataset_path(Data::Kdd50k).map(drop))
+            .judge(|bench, measurement| judge(KDD_50K, bench, measurement))
             .ours(Contender::rust("svids", move |bench| one_pass(bench, Data::Kdd50k, parameters(mb))))
             .peer(KDD_50K.script("LIBSVM", "libsvm", mb))
     };
@@ -86,12 +90,13 @@ fn describe(measurement: Measurement, learner: &Lasvm) -> Result<Measurement> {
         .with("distinct support vectors", learner.support_vectors() as f64))
 }
 
-/// Scores our model on `corrected`. LIBSVM's comes as coefficients, and is judged as in the batch suite.
-fn judge(bench: &Bench, mut measurement: Measurement) -> Result<Measurement> {
+/// Scores our model on the task's test set, if it has one. LIBSVM's comes as coefficients, and is judged as in the batch suite.
+fn judge(task: Task, bench: &Bench, mut measurement: Measurement) -> Result<Measurement> {
     let Some(model) = measurement.evidence.take_if(|evidence| evidence.is_object()) else {
-        return KDD_793K.judge(bench, measurement);
+        return task.judge(bench, measurement);
     };
-    let test = bench.dataset(Data::KddCorrected)?;
+    let Some(test) = task.test else { return Ok(measurement) };
+    let test = bench.dataset(test)?;
     let predicted = serde_json::from_value::<Expansion>(model)?.predict(&test.rows)?;
     Ok(measurement.with("accuracy", test.accuracy(&predicted)?))
 }
