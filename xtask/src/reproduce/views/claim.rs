@@ -276,8 +276,10 @@ mod tests {
 
     fn compare(claim: &str, ours: &[f64], rival: &[f64]) -> (Verdict, String) {
         let claim: Claim = toml::from_str(&format!("than = 0\n{claim}")).unwrap();
-        let side =
-            |values: &[f64]| Side { name: String::new(), by_seed: (1..).map(Some).zip(values.to_vec()).collect() };
+        let side = |values: &[f64]| Side {
+            name: String::new(),
+            by_seed: (1..).map(Some).zip(values.iter().copied()).collect(),
+        };
         claim.compare(&side(ours), &side(rival), &Metric { label: "Rate".into(), unit: Unit::Rate }).unwrap()
     }
 
