@@ -111,7 +111,7 @@ impl Library {
         })
     }
 
-    pub(super) fn load(&self, source: &DataSource, bundled: bool) -> Result<Arc<Corpus>> {
+    pub fn load(&self, source: &DataSource, bundled: bool) -> Result<Arc<Corpus>> {
         let mut loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
         let key = (source.clone(), bundled);
         if let Some(corpus) = loaded.get(&key) {
@@ -184,9 +184,10 @@ impl Library {
         if self.store.paths(name, "train")?.is_empty() {
             return Corpus::new(all, None);
         }
-        // The real set has a training file of normal traces only.
+        // The real set has a training file of normal traces only. The 20 uses take turns, so every second trace would
+        // leave half of them out of training.
         let (train, test): (Vec<usize>, Vec<usize>) =
-            (0..all.len()).partition(|row| row % 2 == 0 && all.labels[*row] == Some(Label::Normal));
+            (0..all.len()).partition(|row| row % 3 != 0 && all.labels[*row] == Some(Label::Normal));
         Corpus::new(all.select(&train), Some(all.select(&test)))
     }
 }

@@ -26,7 +26,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-pub use self::corpus::{Corpus, DataSource};
+pub use self::corpus::{Corpus, DataSource, Library};
 pub use self::document::Node;
 use self::experiment::Experiment;
 use self::job::Job;

@@ -7,6 +7,7 @@ mod rounds;
 mod sea;
 mod search;
 mod sequence;
+mod unseen;
 
 use anyhow::Result;
 use serde::de::DeserializeOwned;
@@ -25,6 +26,7 @@ const KINDS: &[(&str, Parser)] = &[
     ("plane", boxed::<plane::Plane>),
     ("sea", boxed::<sea::Sea>),
     ("sequence", boxed::<sequence::Sequence>),
+    ("unseen", boxed::<unseen::Unseen>),
 ];
 
 fn boxed<T: Trial + DeserializeOwned + 'static>(settings: &Node) -> Result<Box<dyn Trial>> {

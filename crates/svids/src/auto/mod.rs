@@ -1,7 +1,7 @@
 //! The default method: a narrow sphere around the normal samples, plus an SVM if there are attacks to learn from.
 //!
 //! The SVM catches what is like a known attack, and the sphere what is unlike normal behaviour.
-//! `docs/default-detector.md` gives the measurements behind each constant.
+//! `docs/default-detector.md` describes it, with what else was tried.
 
 mod families;
 mod features;
