@@ -112,7 +112,9 @@ impl<'a> Candidates<'a> {
                 } else {
                     natural_gamma(&lesson.rows)
                 };
-                USUAL_GAMMAS.iter().map(|factor| factor * natural).collect()
+                // Under the narrowest, a model of normal samples finds everything unusual equally far away.
+                let factors = &USUAL_GAMMAS[..USUAL_GAMMAS.len() - usize::from(method.nu().is_some())];
+                factors.iter().map(|factor| factor * natural).collect()
             }
         };
         let has_cost = methods.iter().any(|method| method.nu().is_none());
@@ -148,7 +150,7 @@ impl<'a> Candidates<'a> {
         if folds.is_empty() {
             return Ok(None);
         }
-        let usual_metric = if self.spec.threshold == Rule::Far { Metric::Auc } else { Metric::BalancedAccuracy };
+        let usual_metric = if self.spec.threshold == Rule::Far { Metric::LogAuc } else { Metric::BalancedAccuracy };
         let metric = self.spec.search.metric.unwrap_or(usual_metric);
         let settings = self.spec.settings(&control.silent());
         let search = Search::new(self.methods.len() * self.gammas.len(), self.costs.len(), folds.len());

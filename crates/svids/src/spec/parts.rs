@@ -135,7 +135,7 @@ pub struct SearchSpec {
     pub folds: usize,
     /// The size of the stratified sample that it runs on.
     pub sample: usize,
-    /// If absent: AUC when the threshold is calibrated afterwards, and balanced accuracy when it is zero.
+    /// If absent: `log-auc` when the threshold is calibrated afterwards, and balanced accuracy when it is zero.
     pub metric: Option<Metric>,
     /// Whether identical samples stay in one fold.
     pub copies_together: bool,
