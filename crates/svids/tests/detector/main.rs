@@ -5,6 +5,7 @@ mod calibration;
 mod columns;
 mod explain;
 mod file;
+mod fixtures;
 mod live;
 mod logs;
 mod methods;

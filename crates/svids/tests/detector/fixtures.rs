@@ -1,0 +1,57 @@
+//! Model files of version 1, which every later version must open, score alike and update. They are never regenerated.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use svids::{Control, Detector, Inputs, Shape};
+
+/// What a model gave when it was saved.
+#[derive(Deserialize)]
+struct Recorded {
+    /// The synthetic samples that it scored.
+    input: String,
+    threshold: f64,
+    /// Of each record or, for traces, of each window.
+    scores: Vec<f64>,
+}
+
+fn folder() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/version-1")
+}
+
+fn scores(detector: &Detector, input: &Path) -> Vec<f64> {
+    if detector.shape() == Shape::Table {
+        return detector
+            .evaluate_from(&Inputs::labelled([input]), &Default::default(), &Control::default())
+            .unwrap()
+            .scores;
+    }
+    let (read, mut live) = (svids_datasets::read_traces(input, &Default::default()).unwrap(), detector.live().unwrap());
+    for call in &read.traces[0].calls {
+        live.push(&svids::Event { line: 1, process: 0, pid: None, time: None, call: Some(read.symbols.name(*call)) })
+            .unwrap();
+    }
+    live.finish().unwrap().iter().map(|window| window.score).collect()
+}
+
+#[test]
+fn files_of_version_1_open_score_as_they_did_and_update() {
+    let recorded: BTreeMap<String, Recorded> =
+        serde_json::from_slice(&std::fs::read(folder().join("scores.json")).unwrap()).unwrap();
+    assert_eq!(recorded.len(), 10);
+    for (name, recorded) in recorded {
+        let (detector, input) = (Detector::load(folder().join(&name)).unwrap(), folder().join(&recorded.input));
+        let scores = scores(&detector, &input);
+        assert_eq!((detector.threshold(), scores.len()), (recorded.threshold, recorded.scores.len()), "{name}");
+        let alike = |(now, then): (&f64, &f64)| (now - then).abs() <= 1e-3 * then.abs().max(1.0);
+        assert!(scores.iter().zip(&recorded.scores).all(alike), "{name}: {scores:?}");
+
+        let inputs = match detector.shape() {
+            Shape::Table => Inputs::labelled([input]),
+            Shape::Traces => Inputs { normal: vec![input], ..Inputs::default() },
+        };
+        let (updated, _) = detector.updated_from(&inputs, &Default::default(), &Control::default()).unwrap();
+        assert!(updated.summary().counts.normal > detector.summary().counts.normal, "{name}");
+    }
+}
