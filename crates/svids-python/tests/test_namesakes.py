@@ -180,3 +180,8 @@ def test_a_failed_fit_leaves_no_model(binary: Any) -> None:
 def test_gamma_scale_is_scikit_learns_on_many_rows() -> None:
     rows = np.random.default_rng(0).normal(np.linspace(5, 9, 4000)[:, None], size=(4000, 40))
     assert svids.SVC().fit(rows, np.arange(4000) > 2000)._gamma == pytest.approx(1 / (40 * rows.var()), rel=1e-12)
+
+
+def test_an_infinite_c_gives_the_hard_margin() -> None:
+    model = svids.SVC(kernel="linear", C=float("inf"), tol=1e-6).fit([[1.0], [1.5], [4.0]], [0, 1, 1])
+    assert_allclose([model.coef_[0, 0], model.intercept_[0]], [4, -5], atol=1e-4)

@@ -14,8 +14,10 @@ use super::Bench;
 use super::dataset::Dataset;
 
 const SEED: u64 = 1;
-const KDD_TRAIN: &str = "kdd99/kddcup.data_10_percent.gz";
-const NSL_TRAIN: &str = "nsl-kdd/KDDTrain+.txt";
+const KDD: [&str; 2] = ["kdd99/kddcup.data_10_percent.gz", "kdd99/corrected.gz"];
+const NSL_KDD: [&str; 2] = ["nsl-kdd/KDDTrain+.txt", "nsl-kdd/KDDTest+.txt"];
+const TRAIN: usize = 0;
+const TEST: usize = 1;
 
 /// A data set. KDD records are encoded as in the papers: symbols become ranks, then every column is scaled to [0, 1]
 /// by the training file's range. All but `News20` are dense.
@@ -60,19 +62,19 @@ impl Data {
         let sample = |data: Dataset, rows| data.select(&stratified_sample(&data.classes, rows, SEED));
         Ok(match self {
             Self::Kdd793k => {
-                let data = encode_kdd(bench, KDD_TRAIN, None)?;
+                let data = encode_kdd(bench, KDD, TRAIN)?;
                 data.select(&oversample(&data.classes, SEED))
             }
             Self::Kdd50k => sample(bench.dataset(Self::Kdd793k)?, 50_000),
-            Self::KddCorrected => encode_kdd(bench, KDD_TRAIN, Some("kdd99/corrected.gz"))?,
-            Self::KddJittered(rows) => jitter(&encode_kdd(bench, KDD_TRAIN, None)?, rows)?,
-            Self::NslKdd => encode_kdd(bench, NSL_TRAIN, None)?,
+            Self::KddCorrected => encode_kdd(bench, KDD, TEST)?,
+            Self::KddJittered(rows) => jitter(&encode_kdd(bench, KDD, TRAIN)?, rows)?,
+            Self::NslKdd => encode_kdd(bench, NSL_KDD, TRAIN)?,
             Self::NslKddSample(rows) => sample(bench.dataset(Self::NslKdd)?, rows),
             Self::NslKddNormal => {
                 let data = bench.dataset(Self::NslKdd)?;
                 data.select(&(0..data.rows.len()).filter(|row| data.classes[*row] == 0).collect::<Vec<_>>())
             }
-            Self::NslKddTest => encode_kdd(bench, NSL_TRAIN, Some("nsl-kdd/KDDTest+.txt"))?,
+            Self::NslKddTest => encode_kdd(bench, NSL_KDD, TEST)?,
             Self::A9a => densify(read_libsvm(bench, "a9a", |label| usize::from(label > 0.0))?)?,
             Self::W8a => densify(read_libsvm(bench, "w8a", |label| usize::from(label > 0.0))?)?,
             Self::Letter => densify(read_libsvm(bench, "letter.scale", |label| label as usize - 1)?)?,
@@ -112,19 +114,24 @@ impl Bench {
     }
 }
 
-/// The file `test`, or else `train`, scaled by the range of `train`.
-fn encode_kdd(bench: &Bench, train: &str, test: Option<&str>) -> Result<Dataset> {
-    let read = |path| -> Result<(Table, Vec<usize>)> {
-        let records = kdd::read(bench.data(path)?)?;
-        let columns = kdd::FEATURES.iter().zip(records.values.columns());
-        let table =
-            Table::new(columns.map(|(name, values)| (name.to_string(), Column::Numbers(values.to_vec()))).collect())?;
-        Ok((table, records.labels().iter().map(|label| label.index()).collect()))
+/// One `part` of a pair of files. Symbols are ranked among those that the pair holds.
+fn encode_kdd(bench: &Bench, pair: [&str; 2], part: usize) -> Result<Dataset> {
+    let mut files = [kdd::read(bench.data(pair[TRAIN])?)?, kdd::read(bench.data(pair[TEST])?)?];
+    for (column, symbols) in kdd::SYMBOLIC {
+        let mut held = vec![false; symbols.len()];
+        files.iter().flat_map(|file| file.values.column(column)).for_each(|rank| held[*rank as usize] = true);
+        let ranks: Vec<usize> = (0..held.len()).map(|end| held[..end].iter().filter(|is| **is).count()).collect();
+        for file in &mut files {
+            file.values.column_mut(column).mapv_inplace(|rank| ranks[rank as usize] as f64);
+        }
+    }
+    let table = |part: usize| {
+        let columns = kdd::FEATURES.iter().zip(files[part].values.columns());
+        Table::new(columns.map(|(name, values)| (name.to_string(), Column::Numbers(values.to_vec()))).collect())
     };
-    let training = read(train)?;
-    let encoder = Encoder::fit(&training.0, &EncoderSpec { scale: Scale::MinMax, ..EncoderSpec::default() })?;
-    let (table, classes) = test.map_or(Ok(training), read)?;
-    Ok(Dataset { rows: encoder.transform(&table)?, classes })
+    let encoder = Encoder::fit(&table(TRAIN)?, &EncoderSpec { scale: Scale::MinMax, ..EncoderSpec::default() })?;
+    let classes = files[part].labels().iter().map(|label| label.index()).collect();
+    Ok(Dataset { rows: encoder.transform(&table(part)?)?, classes })
 }
 
 fn read_libsvm(bench: &Bench, name: &str, class: fn(f64) -> usize) -> Result<Dataset> {

@@ -148,7 +148,8 @@ class SVC(OneAgainstOne):
     C: float = 1.0
 
     def _method(self) -> dict[str, Any]:
-        return {"c": self._number("C")}
+        # An infinite C asks for the hard margin, which a bound that nothing reaches gives too.
+        return {"c": 1e30 if np.inf == self.C else self._number("C")}
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
