@@ -67,6 +67,18 @@ impl<'a, T: Real> Cache<'a, T> {
         }
     }
 
+    /// The share of the rows that has been computed, if there is room for all.
+    pub fn share_computed(&self) -> Option<f64> {
+        (self.memory.len() == self.starts.len() * self.stride).then(|| self.used as f64 / self.memory.len() as f64)
+    }
+
+    /// Computes every row, for the price of half. There must be room for all.
+    pub fn compute_all(&mut self) {
+        self.square.fill_all(self.starts.len(), self.memory);
+        self.starts.iter_mut().enumerate().for_each(|(row, start)| *start = Some(row * self.stride));
+        self.used = self.memory.len();
+    }
+
     /// A row that has been computed.
     pub fn row(&self, row: usize) -> &[Block<T>] {
         self.starts[row].map_or(&[], |start| &self.memory[start..start + self.stride])

@@ -46,6 +46,8 @@ struct Leaf<'a, T> {
     diagonal: Vec<Block<T>>,
     cache: Cache<'a, T>,
     batch: usize,
+    /// Whether a kernel value costs much more than copying it.
+    dear: bool,
 }
 
 /// Solves `set` to `tolerance`. Returns false if the cache filled first.
@@ -69,6 +71,7 @@ pub(super) fn solve<T: Real>(run: &mut Run<'_>, set: &mut [Variable], tolerance:
         diagonal,
         cache: Cache::new(run.matrix.square(&variables), size, &mut arena, run.memory_bytes)?,
         batch: if run.cycles_per_value * size as f64 > BATCH_WORTHY { BATCH } else { 1 },
+        dear: run.cycles_per_value > 8.0,
         variables,
     };
     let finished = leaf.solve(run, tolerance)?;
@@ -82,7 +85,11 @@ impl<T: Real> Leaf<'_, T> {
     fn solve(&mut self, run: &mut Run<'_>, tolerance: f64) -> Result<bool, Error> {
         // Nearly every free variable will move, and their rows come cheaper together.
         let free = (0..self.variables.len()).filter(|at| self.variables[*at].is_free());
-        self.cache.compute(&free.take(self.cache.room() / 2).collect::<Vec<_>>());
+        if self.dear && self.cache.share_computed().is_some() && 2 * free.clone().count() > self.variables.len() {
+            self.cache.compute_all();
+        } else {
+            self.cache.compute(&free.take(self.cache.room() / 2).collect::<Vec<_>>());
+        }
         let mut earlier: Option<Vec<f64>> = None;
         loop {
             let standing = Standing::of(&self.variables);
@@ -169,19 +176,18 @@ impl<T: Real> Leaf<'_, T> {
     /// Makes sure that `row` is in the cache. Returns false if there is no room.
     #[inline]
     fn fetch(&mut self, row: usize, extremes: &[Extremes]) -> bool {
+        if !self.cache.has(row) && self.cache.room() > 0 {
+            self.compute_with_likely(row, extremes);
+        }
         self.cache.has(row)
-            || self.cache.room() > 0 && {
-                self.cache.compute(&self.likely_with(row, extremes));
-                true
-            }
     }
 
-    /// `row`, and the missing rows most likely to be wanted soon: those of the worst violators.
-    fn likely_with(&self, row: usize, extremes: &[Extremes]) -> Vec<usize> {
+    /// Computes `row`, and the missing rows most likely to be wanted soon: those of the worst violators.
+    fn compute_with_likely(&mut self, row: usize, extremes: &[Extremes]) {
         let spare = self.batch.min(self.cache.room().div_ceil(2)) - 1;
         let mut rows = vec![row];
         if spare == 0 {
-            return rows;
+            return self.cache.compute(&rows);
         }
         let mut sides: [Vec<(f64, usize)>; 2] = Default::default();
         for (blocks, extremes) in self.groups.iter().zip(extremes) {
@@ -193,13 +199,18 @@ impl<T: Real> Leaf<'_, T> {
                 }
             }
         }
+        // If most rows still violate once a fair part has been fitted, nearly all will be wanted.
+        let violating = (sides[0].len() + sides[1].len()) as f64 / self.variables.len() as f64;
+        if self.dear && violating > 0.6 && self.cache.share_computed().is_some_and(|share| share > 0.06) {
+            return self.cache.compute_all();
+        }
         for mut side in sides {
             if side.len() > spare / 2 {
                 side.select_nth_unstable_by(spare / 2, |a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
             }
             rows.extend(side.iter().take(spare / 2).map(|(_, at)| *at));
         }
-        rows
+        self.cache.compute(&rows);
     }
 
     /// `K` times a direction, given by its non-zero entries, whose rows must be cached.

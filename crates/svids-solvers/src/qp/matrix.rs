@@ -11,6 +11,9 @@ use crate::Error;
 /// Kernel values computed between two looks at the cancellation flag.
 const VALUES_BETWEEN_CHECKS: usize = 1 << 28;
 
+/// Feature values that a product lays out at a time, so that its memory does not grow with the support vectors.
+const COPIED_VALUES: usize = 1 << 19;
+
 /// A square matrix of finite kernel values.
 pub(crate) struct Gram<'a> {
     values: Cow<'a, [f64]>,
@@ -82,12 +85,19 @@ impl<'a> Matrix<'a> {
                 Ok(targets.par_iter().with_min_len(1 + (1 << 15) / sources.len()).map(sum).collect())
             }
             Self::Kernel(kernel, rows) => {
-                let (vectors, coefficients): (Vec<_>, Vec<_>) = sources.iter().map(|(j, c)| (rows.row(*j), *c)).unzip();
-                let product = Product::new(kernel, precision, &vectors, &coefficients, 1);
-                let mut sums = Vec::with_capacity(targets.len());
-                for part in targets.chunks((VALUES_BETWEEN_CHECKS / sources.len()).max(1024)) {
-                    control.check()?;
-                    sums.extend(product.apply(part.len(), &|at| rows.row(part[at])));
+                // The linear kernel's product copies nothing.
+                let copied = if kernel == Kernel::Linear { 0 } else { rows.values().len() / rows.len() };
+                let mut sums = vec![0.0; targets.len()];
+                for sources in sources.chunks(COPIED_VALUES.checked_div(copied).map_or(usize::MAX, |n| n.max(1024))) {
+                    let (vectors, coefficients): (Vec<_>, Vec<_>) =
+                        sources.iter().map(|(j, c)| (rows.row(*j), *c)).unzip();
+                    let product = Product::new(kernel, precision, &vectors, &coefficients, 1);
+                    let step = (VALUES_BETWEEN_CHECKS / sources.len()).max(1024);
+                    for (part, sums) in targets.chunks(step).zip(sums.chunks_mut(step)) {
+                        control.check()?;
+                        let terms = product.apply(part.len(), &|at| rows.row(part[at]));
+                        sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
+                    }
                 }
                 Ok(sums)
             }
@@ -114,6 +124,30 @@ pub(crate) enum Square<'a, T> {
 }
 
 impl<T: Real> Square<'_, T> {
+    /// Writes every row into `out`, computing one triangle and mirroring it.
+    pub fn fill_all(&self, size: usize, out: &mut [Block<T>]) {
+        let Self::Kernel(basis, members) = self else { return self.fill(&(0..size).collect::<Vec<_>>(), out) };
+        let stride = basis.blocks();
+        let bands = out.par_chunks_mut(LANES * stride).zip(members.par_chunks(LANES)).enumerate().with_max_len(1);
+        bands.for_each_init(Vec::new, |values, (first, (band, members))| {
+            values.resize(members.len() * (stride - first), Block::splat(0.0));
+            basis.fill(members, first, values);
+            for (row, values) in band.chunks_mut(stride).zip(values.chunks(stride - first)) {
+                row[first..].copy_from_slice(values);
+            }
+        });
+        for first in 1..stride {
+            let (above, band) = out.split_at_mut(first * LANES * stride);
+            for block in 0..first {
+                let square: [Block<T>; LANES] =
+                    std::array::from_fn(|row| above[(block * LANES + row) * stride + first]);
+                for (lane, row) in band.chunks_mut(stride).take(LANES).enumerate() {
+                    row[block].0.iter_mut().zip(&square).for_each(|(value, mirrored)| *value = mirrored.0[lane]);
+                }
+            }
+        }
+    }
+
     /// Writes the rows `wanted` into `out`, one after another.
     pub fn fill(&self, wanted: &[usize], out: &mut [Block<T>]) {
         match self {

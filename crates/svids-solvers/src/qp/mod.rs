@@ -53,7 +53,7 @@ fn solve_here(matrix: Matrix<'_>, variables: &mut [Variable], settings: &Setting
         }
         // The slack leaves room for rounding, so that the check in f64 seldom sends the solver round again.
         run.descend(variables, 0.8 * tolerance, 0)?;
-        correct(&run, variables)?;
+        correct(&run, variables, tolerance)?;
         if run.halted.is_some() || Standing::of(variables).gap() <= tolerance {
             break;
         }
@@ -76,19 +76,21 @@ fn solve_here(matrix: Matrix<'_>, variables: &mut [Variable], settings: &Setting
 }
 
 /// Recomputes in `f64` each gradient that rounding in `f32` could have kept from showing a violation.
-fn correct(run: &Run<'_>, variables: &mut [Variable]) -> Result<(), Error> {
+fn correct(run: &Run<'_>, variables: &mut [Variable], tolerance: f64) -> Result<(), Error> {
     let norm = variables.iter().map(|v| v.alpha * v.alpha).sum::<f64>().sqrt();
     let mut noise = 4.0 * f64::from(f32::EPSILON) * run.magnitude * norm;
     loop {
         let standing = Standing::of(variables);
-        // Only a variable within `noise` of the extreme on its side could pass it.
-        let largest = run.recompute(variables, Precision::Double, |v| standing.behind_extreme(v) <= 2.0 * noise)?;
-        if largest <= noise {
+        // Only variables this near an extreme could take the gap past the tolerance. The extremes themselves are always
+        // recomputed, as a check on the estimate.
+        let near = (2.0 * noise - (tolerance - standing.gap()).max(0.0)).max(0.0);
+        let largest = run.recompute(variables, Precision::Double, |v| standing.behind_extreme(v) <= near)?;
+        if 2.0 * largest <= noise {
             if largest > OBJECTIVE_NOISE {
                 run.recompute(variables, Precision::Double, |v| v.alpha != 0.0 && !v.is_free())?;
             }
             return Ok(());
         }
-        noise = 2.0 * largest;
+        noise = 4.0 * largest;
     }
 }

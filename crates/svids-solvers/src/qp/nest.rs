@@ -56,7 +56,8 @@ impl<'a> Run<'a> {
             precision,
             magnitude,
             cycles_per_value: matrix.cycles_per_value(variables),
-            memory_bytes: settings.memory_bytes.max(256 << 10),
+            // The rest is for the vectors that products and leaves lay out.
+            memory_bytes: (settings.memory_bytes - (settings.memory_bytes / 4).min(8 << 20)).max(256 << 10),
             arena: Arena::default(),
             steps: 0,
             max_steps: settings.max_steps.unwrap_or(50_000_000 + 100 * variables.len() as u64),

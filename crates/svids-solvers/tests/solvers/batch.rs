@@ -71,6 +71,17 @@ fn nested_working_sets_reach_the_optimum_within_any_memory_budget() {
 }
 
 #[test]
+fn wide_rows_that_nearly_all_become_support_vectors_reach_the_optimum() {
+    let (rows, _) = clouds(8, 1100, 130);
+    let labels: Vec<Label> = (0..1100).map(|row| Label::from(row % 2 == 0)).collect();
+    let machine = Svc::new(Kernel::Rbf { gamma: 0.03 }).c(5.0);
+    let cold = machine.fit(&rows, &labels).unwrap();
+    assert_optimal(&cold, &rows, &labels, &[5.0; 1100]);
+    let warm = machine.c(1.5).start(&cold.coefficients).fit(&rows, &labels).unwrap();
+    assert_optimal(&warm, &rows, &labels, &[1.5; 1100]);
+}
+
+#[test]
 fn the_fit_is_bit_identical_at_any_thread_count() {
     let (rows, labels) = clouds(2, 8000, 8);
     let classes: Vec<usize> = labels.iter().enumerate().map(|(row, label)| label.index() * (1 + row % 2)).collect();
