@@ -13,6 +13,8 @@ use crate::{ColumnSpec, Dataset, Error, Field, Form, LeftOut, Result, Samples, S
 const SAMPLE: usize = 2000;
 /// A table may have this many cells however few of them are filled.
 const SPARE_CELLS: usize = 50_000_000;
+/// A hundred times the values that one chunk of JSON text can hold.
+const JSON_BATCH_CELLS: usize = 5_000_000;
 
 /// What one column holds over all batches.
 #[derive(Default)]
@@ -112,7 +114,11 @@ fn all_columns<'a>(batches: &[&'a Batch]) -> Vec<&'a Column> {
 fn check_size(columns: usize, batches: &[&Batch]) -> Result<()> {
     let records: usize = batches.iter().map(|batch| batch.len()).sum();
     let cells: usize = batches.iter().map(|batch| batch.len() * batch.columns().len()).sum();
-    if columns <= limits::COLUMNS && columns * records <= (4 * cells).max(SPARE_CELLS) {
+    let is_hollow = |batch: &&Batch| {
+        batch.columns().format().omits_unset() && batch.len() * batch.columns().len() > JSON_BATCH_CELLS
+    };
+    if !batches.iter().any(is_hollow) && columns <= limits::COLUMNS && columns * records <= (4 * cells).max(SPARE_CELLS)
+    {
         return Ok(());
     }
     let source = batches[0].source();

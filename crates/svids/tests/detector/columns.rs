@@ -191,6 +191,6 @@ fn input_that_cannot_be_meant_is_refused_by_name() {
     assert!(empty.contains("second") && empty.contains("no records"), "{empty}");
     let mixed = error("close(3) = 0\nclose(4) = 0\n", "100 5\n100 3\n100 6\n");
     assert!(mixed.contains("second") && mixed.contains("numbered system calls"), "{mixed}");
-    let keys: String = (0..70_000).map(|key| format!("{{\"key{key}\":1}}\n")).collect();
+    let keys: String = (0..10_000).map(|key| format!("{{\"key{key}\":1}}\n")).collect();
     assert!(error(&keys, "{\"key0\":1}\n").contains("limit"));
 }
