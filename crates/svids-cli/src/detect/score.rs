@@ -77,6 +77,7 @@ impl Scorer {
 
     fn traces(&self, mut reader: TraceReader<'_>) -> Result<()> {
         let source = reader.source().clone();
+        self.detector.schema().check_format(reader.format()).with_context(|| source.to_string())?;
         let mut live = self.detector.live()?;
         let mut follow = || -> Result<()> {
             while let Some(events) = reader.next_events()? {

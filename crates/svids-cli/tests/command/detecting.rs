@@ -128,6 +128,9 @@ fn a_daemon_alerts_before_it_exits_and_a_long_life_alone_does_not() {
     drop(input);
     assert!(child.wait().unwrap().success());
 
+    let numbered = sandbox.write("numbered.int", "7 4\n7 5\n").fails("detect model numbered.int", &["numbered.int"]);
+    assert_eq!(numbered.stdout, "");
+
     sandbox.write("hostile.log", process(5, 50, true) + &process(6, 50, true));
     assert_eq!(sandbox.ok("eval model --attack hostile.log --json").object()["confusion"]["caught"], 2);
     assert_eq!(sandbox.ok("detect model hostile.log --group").column("pid"), [5, 6]);
