@@ -59,15 +59,15 @@ pub struct FuzzyParams {
 
 impl Default for FuzzyParams {
     fn default() -> Self {
-        Self { preselect: false, ..Self::proposed() }
+        let membership = Membership::Hyperplane;
+        Self { membership, space: None, nu: 0.1, p: 2.0, preselect: false, theta: [0.4; 2], delta: 1e-3, beta: 0.0 }
     }
 }
 
 impl FuzzyParams {
     /// Liu, Ci and Liu's method: hyperplane memberships, with pre-selection.
     pub fn proposed() -> Self {
-        let membership = Membership::Hyperplane;
-        Self { membership, space: None, nu: 0.1, p: 2.0, preselect: true, theta: [0.4; 2], delta: 1e-3, beta: 0.0 }
+        Self { preselect: true, ..Self::default() }
     }
 
     /// Lin and Wang's method: the distance from the class's mean.

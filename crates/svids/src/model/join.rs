@@ -4,7 +4,7 @@ use svids_solvers::Expansion;
 
 use crate::{Error, Member, Result};
 
-/// Single-precision kernel values mean nothing below about `exp(-87)`.
+/// Keeps a novelty finite. With single-precision kernel values, which stop at `2^-80`, it levels off near 50 already.
 const GREATEST_NOVELTY: f64 = 75.0;
 
 /// How the scores of a model's members become one score.
