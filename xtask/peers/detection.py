@@ -49,19 +49,11 @@ def of_normal(model: Any, rows: Any, classes: Any, most: int | None = None) -> S
 
 
 LEARNERS: dict[str, Callable[[Any, Any], Scorer]] = {
-    "gradient boosting": lambda *data: trees(
-        HistGradientBoostingClassifier(random_state=0), *data
-    ),
-    "random forest": lambda *data: trees(
-        RandomForestClassifier(random_state=0, n_jobs=-1), *data
-    ),
-    "isolation forest": lambda rows, classes: of_normal(
-        IsolationForest(random_state=0), rows, classes
-    ),
+    "gradient boosting": lambda *data: trees(HistGradientBoostingClassifier(random_state=0), *data),
+    "random forest": lambda *data: trees(RandomForestClassifier(random_state=0, n_jobs=-1), *data),
+    "isolation forest": lambda rows, classes: of_normal(IsolationForest(random_state=0), rows, classes),
     "SVM": svm,
-    "one-class SVM": lambda rows, classes: of_normal(
-        OneClassSVM(nu=0.05), rows, classes, SVM_ROWS
-    ),
+    "one-class SVM": lambda rows, classes: of_normal(OneClassSVM(nu=0.05), rows, classes, SVM_ROWS),
 }
 
 
