@@ -31,8 +31,9 @@ fn serve() -> String {
                 _ => ("404 Not Found", Vec::new(), 0),
             };
             let length = body.len() + withheld;
-            write!(stream, "HTTP/1.1 {status}\r\nContent-Length: {length}\r\nConnection: close\r\n\r\n").unwrap();
-            let _ = stream.write_all(&body);
+            let head = format!("HTTP/1.1 {status}\r\nContent-Length: {length}\r\nConnection: close\r\n\r\n");
+            // A client may hang up as soon as it has seen the status.
+            let _ = stream.write_all(&[head.as_bytes(), &body].concat());
         }
     });
     address
