@@ -1,10 +1,14 @@
+use std::any::Any;
+use std::cell::Cell;
+
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use svids_core::Row;
 
 use crate::curve::Curve;
-use crate::panels::{Inner, Panels, Push};
-use crate::postings::Postings;
+use crate::inner::Inner;
+use crate::panels::{Panels, Push};
+use crate::postings::{Matches, Postings};
 use crate::queries::{Prepare, Queries};
 use crate::{Block, Isa, Kernel, LANES, Real};
 
@@ -55,6 +59,8 @@ pub struct Basis<T> {
     store: Store<T>,
     len: usize,
     cycles_per_value: f64,
+    /// See [`Prepare::crowded`].
+    pub(crate) crowded: bool,
     pub(crate) isa: Isa,
 }
 
@@ -62,8 +68,20 @@ pub struct Basis<T> {
 #[derive(Default)]
 pub(crate) struct Scratch<T> {
     batch: Queries<T>,
+    bases: Vec<Block<T>>,
     dots: Vec<f64>,
     tile: Vec<Block<T>>,
+}
+
+impl<T: Real> Scratch<T> {
+    /// Runs `work` with the buffers that this thread used last. For one query, new ones would cost more than the sums.
+    pub fn with(work: impl FnOnce(&mut Self)) {
+        thread_local!(static SPARE: Cell<Option<Box<dyn Any>>> = const { Cell::new(None) });
+        let spare = SPARE.try_with(Cell::take).ok().flatten();
+        let mut scratch = spare.and_then(|spare| spare.downcast::<Self>().ok()).unwrap_or_default();
+        work(&mut scratch);
+        let _ = SPARE.try_with(|spare| spare.set(Some(scratch)));
+    }
 }
 
 impl<T: Real> Basis<T> {
@@ -85,7 +103,7 @@ impl<T: Real> Basis<T> {
             Layout::Panels(width) => Store::Panels(Panels::new(width, capacity)),
             Layout::Postings => Store::Postings(Postings::default()),
         };
-        Self { kernel, store, len: 0, cycles_per_value, isa: Isa::detect() }
+        Self { kernel, store, len: 0, cycles_per_value, crowded: false, isa: Isa::detect() }
     }
 
     /// Appends a vector.
@@ -118,14 +136,16 @@ impl<T: Real> Basis<T> {
             return;
         }
         let fill = |(queries, out): (&[Row<'_>], &mut [Block<T>])| {
-            let mut scratch = Scratch::default();
-            for (queries, out) in queries.chunks(self.batch_size()).zip(out.chunks_mut(self.batch_size() * stride)) {
-                self.batch(queries, first_block, &mut scratch, &mut |block, tile| {
-                    for (values, out) in tile.chunks(tile.len() / queries.len()).zip(out.chunks_mut(stride)) {
-                        out[block - first_block..][..values.len()].copy_from_slice(values);
-                    }
-                });
-            }
+            Scratch::with(|scratch| {
+                for (queries, out) in queries.chunks(self.batch_size()).zip(out.chunks_mut(self.batch_size() * stride))
+                {
+                    self.batch(queries, first_block, scratch, &mut |block, tile| {
+                        for (values, out) in tile.chunks(tile.len() / queries.len()).zip(out.chunks_mut(stride)) {
+                            out[block - first_block..][..values.len()].copy_from_slice(values);
+                        }
+                    });
+                }
+            })
         };
         let worthy = (THREAD_WORTHY / self.cycles_per_query()).ceil() as usize;
         let share = queries.len().div_ceil(rayon::current_num_threads()).min(QUERIES).max(worthy);
@@ -150,10 +170,10 @@ impl<T: Real> Basis<T> {
         scratch: &mut Scratch<T>,
         sink: &mut dyn FnMut(usize, &mut [Block<T>]),
     ) {
-        let Scratch { batch, dots, tile } = scratch;
+        let (Scratch { batch, bases, dots, tile }, radial) = (scratch, self.kernel.is_radial());
         let step = match &self.store {
             Store::Panels(panels) => {
-                self.isa.run(Prepare { kernel: self.kernel, panels, rows: queries, batch });
+                self.isa.run(Prepare { kernel: self.kernel, panels, rows: queries, batch, crowded: self.crowded });
                 (16 / queries.len()).max(1)
             }
             Store::Postings(_) => self.blocks().max(1),
@@ -163,8 +183,13 @@ impl<T: Real> Basis<T> {
             let span = block..self.blocks().min(block + step);
             let tile = &mut tile[..span.len() * queries.len()];
             match &self.store {
-                Store::Panels(panels) => self.isa.run(Inner { panels, span, batch, tile }),
-                Store::Postings(postings) => postings.inner(self.kernel, queries[0], block, dots, tile),
+                Store::Panels(panels) => {
+                    let inner = Inner { isa: self.isa, radial, panels, batch };
+                    span.clone().for_each(|number| inner.fill(number, bases, &mut tile[number - block..], span.len()));
+                }
+                Store::Postings(postings) => {
+                    self.isa.run(Matches { postings, radial, query: queries[0], first_block: block, dots, tile })
+                }
             }
             self.isa.run(Curve { kernel: self.kernel, tile });
             sink(block, tile);

@@ -51,12 +51,18 @@ impl Kernel {
 
     /// `K(a, b)` in plain `f64`: the definition that the vectorised code is tested against.
     pub fn value(self, a: Row<'_>, b: Row<'_>) -> f64 {
+        let term = |x: f64, z: f64| if self.is_radial() { (x - z) * (x - z) } else { x * z };
+        if let (Row::Dense(a), Row::Dense(b)) = (a, b)
+            && a.len() == b.len()
+        {
+            return self.of(a.iter().zip(b).fold(0.0, |sum, (x, z)| sum + term(f64::from(*x), f64::from(*z))));
+        }
         let (mut a, mut b) = (a.nonzeros().peekable(), b.nonzeros().peekable());
         let mut sum = 0.0;
         while let Some(column) = a.peek().iter().chain(&b.peek()).map(|(column, _)| *column).min() {
             let x = a.next_if(|(c, _)| *c == column).map_or(0.0, |(_, x)| f64::from(x));
             let z = b.next_if(|(c, _)| *c == column).map_or(0.0, |(_, z)| f64::from(z));
-            sum += if self.is_radial() { (x - z) * (x - z) } else { x * z };
+            sum += term(x, z);
         }
         self.of(sum)
     }

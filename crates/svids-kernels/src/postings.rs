@@ -1,9 +1,11 @@
 //! Wide sparse vectors as an inverted index, so that a dot product costs only the columns that both rows have.
 
+use fearless_simd::prelude::*;
 use hashbrown::HashMap;
 use svids_core::Row;
 
-use crate::{Block, Kernel, LANES, Real};
+use crate::simd::Job;
+use crate::{Block, LANES, Real};
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Postings {
@@ -18,33 +20,45 @@ impl Postings {
         row.nonzeros().for_each(|(column, value)| self.lists.entry(column as u32).or_default().push((index, value)));
         self.squared_norms.push(row.squared_norm());
     }
+}
 
-    /// Fills `tile` with the squared distances or dot products of `query` and the vectors from `first_block` on.
-    /// They are summed in `f64`, in `dots`, where the expanded form of the distance loses nothing that matters.
-    pub fn inner<T: Real>(
-        &self,
-        kernel: Kernel,
-        query: Row<'_>,
-        first_block: usize,
-        dots: &mut Vec<f64>,
-        tile: &mut [Block<T>],
-    ) {
+/// Fills `tile` with the squared distances or dot products of `query` and the vectors from `first_block` on. They are
+/// summed in `f64`, where the expanded form of the distance loses nothing that matters.
+pub(crate) struct Matches<'a, T> {
+    pub postings: &'a Postings,
+    pub radial: bool,
+    pub query: Row<'a>,
+    pub first_block: usize,
+    /// Scratch space, all zero before and after.
+    pub dots: &'a mut Vec<f64>,
+    pub tile: &'a mut [Block<T>],
+}
+
+impl<T: Real> Job<T> for Matches<'_, T> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd, V: SimdFloat<S, Element = T>>(self, _: S) {
+        let Self { postings: Postings { lists, squared_norms }, radial, query, first_block, dots, tile } = self;
         let first = first_block * LANES;
-        let squared_norms = &self.squared_norms[first..];
-        dots.clear();
         dots.resize(squared_norms.len(), 0.0);
-        for (column, value) in query.nonzeros() {
-            let Some(list) = self.lists.get(&(column as u32)) else { continue };
-            let skipped = if first == 0 { 0 } else { list.partition_point(|(index, _)| (*index as usize) < first) };
-            for &(index, stored) in &list[skipped..] {
-                dots[index as usize - first] += f64::from(value) * f64::from(stored);
+        // All the lists are looked up first, so that the processor waits for many at once.
+        let list =
+            |(column, value): (usize, f32)| lists.get(&(column as u32)).map(|list| (&list[..], f64::from(value)));
+        let mut found: Vec<_> = query.nonzeros().filter_map(list).collect();
+        found.retain(|(list, _)| list.last().is_some_and(|(index, _)| *index as usize >= first));
+        let dots = &mut dots[..];
+        for (list, value) in found {
+            for &(index, stored) in list.iter().rev().take_while(|(index, _)| *index as usize >= first) {
+                dots[index as usize] += value * f64::from(stored);
             }
         }
-        let (out, padding) = Block::flat_mut(tile).split_at_mut(dots.len());
+        let (out, padding) = Block::flat_mut(tile).split_at_mut(dots.len() - first);
         padding.fill(T::default());
-        let (own, radial) = (query.squared_norm(), kernel.is_radial());
-        for ((out, dot), stored) in out.iter_mut().zip(&*dots).zip(squared_norms) {
-            *out = T::of(if radial { (own + stored - 2.0 * dot).max(0.0) } else { *dot });
+        let own = query.squared_norm();
+        for ((out, dot), stored) in out.iter_mut().zip(&mut dots[first..]).zip(&squared_norms[first..]) {
+            let dot = std::mem::take(dot);
+            *out = T::of(if radial { (own + stored - 2.0 * dot).max(0.0) } else { dot });
         }
     }
 }

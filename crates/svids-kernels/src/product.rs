@@ -3,15 +3,17 @@ use rayon::prelude::*;
 use svids_core::Row;
 
 use crate::basis::{Scratch, THREAD_WORTHY};
-use crate::queries::Order;
 use crate::simd::Job;
-use crate::{Basis, Block, Kernel, LANES, Real};
+use crate::{Basis, Block, Kernel, LANES, Real, alike_together};
 
 /// Partial sums kept for each result, whatever the vector width, so that the order of addition is fixed.
 const PARTS: usize = 16;
 
-/// The most queries that a thread takes at a time; it sorts them by where their zeros lie.
-const LARGEST_SHARE: usize = 4096;
+/// The most queries that a thread takes at a time.
+const LARGEST_SHARE: usize = 1024;
+
+/// The most queries that are put in order together: few enough that they are still in the cache when their turn comes.
+const ORDERED: usize = 32_768;
 
 /// The most weights that the linear kernel's sums are collapsed to.
 const LINEAR_LIMIT: usize = 1 << 24;
@@ -92,6 +94,24 @@ impl Product {
 
     /// The sums for `count` rows, which `row` supplies by number: all outputs of one row, then of the next.
     pub fn apply<'a>(&self, count: usize, row: &(dyn Fn(usize) -> Row<'a> + Sync)) -> Vec<f64> {
+        if count < 3 || matches!(self.engine, Engine::Weights(_)) {
+            return self.apply_in_order(count, row);
+        }
+        let (outputs, size) = (self.outputs, count.div_ceil(count.div_ceil(ORDERED)));
+        let part = |(number, results): (usize, &mut [f64])| {
+            let order = alike_together(results.len() / outputs, &|at| row(number * size + at));
+            let sums = self.apply_in_order(order.len(), &|at| row(number * size + order[at]));
+            for (at, sums) in order.iter().zip(sums.chunks(outputs)) {
+                results[at * outputs..].iter_mut().zip(sums).for_each(|(result, sum)| *result = *sum);
+            }
+        };
+        let mut results = vec![0.0; count * outputs];
+        results.par_chunks_mut(size * outputs).enumerate().for_each(part);
+        results
+    }
+
+    /// [`Product::apply`], with the same results, for rows that [`alike_together`] has put in order already.
+    pub fn apply_in_order<'a>(&self, count: usize, row: &(dyn Fn(usize) -> Row<'a> + Sync)) -> Vec<f64> {
         match &self.engine {
             Engine::Single(weighted) => weighted.apply(count, row, None),
             Engine::Double(weighted) => weighted.apply(count, row, None),
@@ -135,7 +155,7 @@ fn in_shares<'a>(
 ) -> Vec<f64> {
     let mut results = vec![0.0; count * outputs];
     let worthy = (THREAD_WORTHY / cycles_per_row).ceil() as usize;
-    let share = if count <= worthy { count } else { count.div_ceil(4 * rayon::current_num_threads()).max(worthy) };
+    let share = if count <= worthy { count } else { count.div_ceil(8 * rayon::current_num_threads()).max(worthy) };
     let share = share.next_multiple_of(16).clamp(16, LARGEST_SHARE);
     let run = |(number, out): (usize, &mut [f64])| {
         work(&(number * share..).take(out.len() / outputs).map(row).collect::<Vec<_>>(), out);
@@ -161,7 +181,8 @@ pub(crate) type Reshape<'a, T> = &'a (dyn Fn(Row<'_>, usize, &mut [Block<T>]) + 
 
 impl<T: Real> Weighted<T> {
     pub fn new(kernel: Kernel, vectors: &[Row<'_>], coefficients: &[f64], outputs: usize) -> Self {
-        let basis = Basis::of(kernel, vectors);
+        let mut basis = Basis::of(kernel, vectors);
+        basis.crowded = true;
         let mut blocks = vec![Block::splat(0.0); basis.blocks() * outputs];
         for (vector, coefficients) in coefficients.chunks(outputs).take(vectors.len()).enumerate() {
             for (block, coefficient) in blocks[vector / LANES * outputs..].iter_mut().zip(coefficients) {
@@ -177,37 +198,42 @@ impl<T: Real> Weighted<T> {
         row: &(dyn Fn(usize) -> Row<'a> + Sync),
         reshape: Option<Reshape<'_, T>>,
     ) -> Vec<f64> {
-        let outputs = self.outputs;
-        in_shares(count, outputs, self.basis.cycles_per_query(), row, &|rows, results| {
-            let order = if rows.len() > 1 { self.basis.isa.run(Order(rows)) } else { vec![0; rows.len()] };
-            let (mut scratch, mut queries, mut sums) = (Scratch::default(), Vec::new(), Vec::new());
-            for batch in order.chunks(self.basis.batch_size()) {
-                let positions = batch.iter().map(|position| *position as usize);
-                queries.clear();
-                queries.extend(positions.clone().map(|position| rows[position]));
-                sums.clear();
-                sums.resize(batch.len() * outputs, Parts([0.0; PARTS]));
-                self.basis.batch(&queries, 0, &mut scratch, &mut |block, tile| {
-                    let blocks = tile.len() / queries.len();
-                    if let Some(reshape) = reshape {
-                        queries.iter().zip(tile.chunks_mut(blocks)).for_each(|(row, tile)| reshape(*row, block, tile));
-                    }
-                    let coefficients = &self.coefficients[block * outputs..][..blocks * outputs];
-                    self.basis.isa.run(Weigh { tile, coefficients, outputs, sums: &mut sums });
-                });
-                for (position, sums) in positions.zip(sums.chunks(outputs)) {
-                    for (result, parts) in results[position * outputs..].iter_mut().zip(sums) {
-                        *result = parts.0.iter().sum();
-                    }
+        let work =
+            |rows: &[Row<'_>], results: &mut [f64]| Scratch::with(|scratch| self.sum(rows, reshape, scratch, results));
+        in_shares(count, self.outputs, self.basis.cycles_per_query(), row, &work)
+    }
+
+    fn sum(&self, rows: &[Row<'_>], reshape: Option<Reshape<'_, T>>, scratch: &mut Scratch<T>, results: &mut [f64]) {
+        let (outputs, size) = (self.outputs, self.basis.batch_size());
+        let mut sums = Vec::new();
+        for (queries, results) in rows.chunks(size).zip(results.chunks_mut(size * outputs)) {
+            sums.clear();
+            sums.resize(results.len(), Parts([0.0; PARTS]));
+            self.basis.batch(queries, 0, scratch, &mut |block, tile| {
+                let blocks = tile.len() / queries.len();
+                if let Some(reshape) = reshape {
+                    queries.iter().zip(tile.chunks_mut(blocks)).for_each(|(row, tile)| reshape(*row, block, tile));
                 }
-            }
-        })
+                let coefficients = &self.coefficients[block * outputs..][..blocks * outputs];
+                self.basis.isa.run(Weigh { tile, coefficients, outputs, sums: &mut sums });
+            });
+            results.iter_mut().zip(&sums).for_each(|(result, parts)| *result = parts.total());
+        }
     }
 }
 
 #[derive(Clone, Copy)]
 #[repr(align(64))]
 struct Parts([f64; PARTS]);
+
+impl Parts {
+    /// In pairs, which is a shorter chain of additions than one after another.
+    #[inline]
+    fn total(&self) -> f64 {
+        let quarter = |at: usize| (self.0[at] + self.0[at + 4]) + (self.0[at + 8] + self.0[at + 12]);
+        (quarter(0) + quarter(2)) + (quarter(1) + quarter(3))
+    }
+}
 
 /// Adds a tile of kernel values, times their coefficients, to each query's sums.
 struct Weigh<'a, T> {

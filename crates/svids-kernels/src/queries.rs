@@ -1,88 +1,62 @@
-//! Turns rows into the lists of terms that are broadcast against panels.
+//! Turns rows into the lists of columns and values that are broadcast against panels.
 
+use std::mem::take;
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
 use svids_core::Row;
 
 use crate::panels::Panels;
+use crate::pattern::{is_whole, pattern, set_bits};
 use crate::simd::Job;
 use crate::{Kernel, Real};
-
-/// Up to this squared length, sums of products of whole numbers are exact in `f32`.
-const EXACT_NORM: f64 = (1 << 22) as f64;
 
 /// How a query's squared distances or dot products are summed. The choice rests on the query alone, so its results do
 /// not depend on the batch that it comes in.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Form {
+enum Form {
     /// `x·z`, over the query's non-zero columns.
     Dot,
     /// `|x|² + |z|² - 2x·z`. It skips the query's zeros but cancels, so it serves only where that is harmless.
     Expanded,
     /// The expanded form where all values are 0 or 1, so that `x·z` is a count that fits a byte.
     Overlap,
-    /// `(x - z)²` over the query's non-zero columns, plus `z²` over the others. Nothing cancels, and the second sum is
-    /// shared with the query before if that has the same zeros.
-    Difference { same_zeros: bool },
+    /// `|z - c|² + |r|² - 2r·z`, where `c` is the query's ones and `r` the rest, which alone can cancel. Neighbours
+    /// with the same ones share the first term.
+    Cornered,
+    /// `(x - z)²`, in which nothing cancels. Neighbours with the same zeros and ones share the sum over those columns.
+    Difference,
 }
 
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Term<T> {
-    pub column: u32,
-    pub value: T,
+/// One sum over some columns, or two that run side by side so that each stored value is loaded once for both.
+#[derive(Clone)]
+pub(crate) struct Team {
+    /// The numbers of its results.
+    pub members: [usize; 2],
+    pub columns: Range<usize>,
+    /// Where each member's values start: what it adds by itself, and then one for each column.
+    pub values: [usize; 2],
+    /// The block that its sums start from: 0 for the panel's own, or from 1 the results of [`Queries::common`].
+    pub base: usize,
 }
 
-pub(crate) struct Query<T> {
-    pub form: Form,
-    pub terms: Range<usize>,
-    pub zeros: Range<usize>,
-    /// What the query adds to each of its sums by itself.
-    pub offset: T,
-}
-
-/// A batch of queries.
+/// A batch of queries, as lists of teams that each go through one loop.
 #[derive(Default)]
 pub(crate) struct Queries<T> {
-    pub queries: Vec<Query<T>>,
-    pub terms: Vec<Term<T>>,
-    /// The most terms of one query.
+    /// The squared differences from zeros and ones that neighbours share.
+    pub common: Vec<Team>,
+    /// Single queries, then pairs.
+    pub differences: [Vec<Team>; 2],
+    pub products: [Vec<Team>; 2],
+    pub overlaps: Vec<Team>,
+    pub columns: Vec<u32>,
+    pub values: Vec<T>,
+    /// The most columns of one query.
     pub longest: usize,
-    /// A bit for each non-zero column of the query at hand, and of the one before.
-    masks: [Vec<u64>; 2],
-}
-
-#[inline(always)]
-pub(crate) fn is_whole(values: impl Iterator<Item = f32>, squared_norm: f64) -> bool {
-    // Adding this rounds to a whole number, without the conversion that would keep the loop scalar.
-    const ROUNDER: f32 = (3 << 22) as f32;
-    squared_norm <= EXACT_NORM && values.fold(true, |whole, value| whole & (value + ROUNDER - ROUNDER == value))
-}
-
-/// A bit for each non-zero of at most 64 `values`.
-#[inline(always)]
-pub(crate) fn nonzero_bits<S: Simd>(simd: S, values: &[f32]) -> u64 {
-    let lanes = S::f32s::LEN;
-    let Some(last) = values.len().checked_sub(lanes) else {
-        return values.iter().rev().fold(0, |bits, value| bits << 1 | u64::from(*value != 0.0));
-    };
-    let mut bits = 0;
-    for vector in 0..values.len().div_ceil(lanes) {
-        // The last vector overlaps the one before.
-        let start = last.min(vector * lanes);
-        bits |= S::f32s::from_slice(simd, &values[start..start + lanes]).simd_ne(0.0).to_bitmask() << start;
-    }
-    bits
-}
-
-/// The columns of the set bits of word number `word`, with a length that is known in advance.
-#[inline(always)]
-pub(crate) fn columns(word: usize, mut bits: u64) -> impl Iterator<Item = u32> {
-    (0..bits.count_ones()).map(move |_| {
-        let bit = bits.trailing_zeros();
-        bits &= bits.wrapping_sub(1);
-        64 * word as u32 + bit
-    })
+    /// Each query's [`pattern`].
+    masks: Vec<[u64; 2]>,
+    /// Each query's sum of squares past the panels' width.
+    outside: Vec<f64>,
 }
 
 /// Fills `batch` from `rows`.
@@ -91,106 +65,188 @@ pub(crate) struct Prepare<'a, T> {
     pub panels: &'a Panels<T>,
     pub rows: &'a [Row<'a>],
     pub batch: &'a mut Queries<T>,
+    /// Whether queries tend to come in crowds. For a lone one, [`Form::Cornered`] costs more than it saves.
+    pub crowded: bool,
 }
 
 impl<T: Real> Job<T> for Prepare<'_, T> {
     type Output = ();
 
     #[inline(always)]
-    fn run<S: Simd, V: SimdFloat<S, Element = T>>(self, simd: S) {
-        let Self { kernel, panels, rows, batch: Queries { queries, terms, longest, masks } } = self;
-        let width = panels.width;
-        queries.clear();
-        terms.clear();
-        terms.reserve(rows.len() * width.min(64));
-        *longest = 0;
-        for &row in rows {
-            masks.swap(0, 1);
-            let [mask, last_mask] = masks;
-            mask.clear();
-            let start = terms.len();
-            let past_width = match row {
-                Row::Dense(values) => {
-                    let (within, past) = values.split_at(width.min(values.len()));
-                    for (word, chunk) in within.chunks(64).enumerate() {
-                        let bits = nonzero_bits(simd, chunk);
-                        mask.push(bits);
-                        let term = |column| Term { column, value: T::from(within[column as usize]) };
-                        terms.extend(columns(word, bits).map(term));
-                    }
-                    mask.resize(width.div_ceil(64), 0);
-                    past
-                }
-                Row::Sparse { columns, values } => {
-                    let (within, past) = values.split_at(columns.partition_point(|column| (*column as usize) < width));
-                    mask.resize(width.div_ceil(64), 0);
-                    for (&column, &value) in columns.iter().zip(within).filter(|(_, value)| **value != 0.0) {
-                        mask[column as usize / 64] |= 1 << (column % 64);
-                        terms.push(Term { column, value: T::from(value) });
-                    }
-                    past
-                }
-            };
-            let end = terms.len();
-            *longest = (*longest).max(end - start);
-            let mut query = Query { form: Form::Dot, terms: start..end, zeros: end..end, offset: T::default() };
-            if let Kernel::Rbf { gamma } = kernel {
-                let outside = Row::Dense(past_width).squared_norm();
-                let values = terms[start..].iter().map(|term| -> f64 { term.value.into() });
-                let squared_norm = values.clone().map(|value| value * value).sum::<f64>() + outside;
-                let harmless = if T::EPSILON > 1e-10 { 2.0 } else { 1e3 };
-                let stored = values.map(|value| value as f32).chain(past_width.iter().copied());
-                let is_flags =
-                    || end - start < 256 && past_width.is_empty() && stored.clone().all(|value| value == 1.0);
-                if panels.flags.is_some() && is_flags() {
-                    (query.form, query.offset) = (Form::Overlap, T::of(squared_norm));
-                } else if gamma * squared_norm <= harmless || panels.whole && is_whole(stored, squared_norm) {
-                    terms[start..].iter_mut().for_each(|term| term.value *= T::of(-2.0));
-                    (query.form, query.offset) = (Form::Expanded, T::of(squared_norm));
-                } else {
-                    let follows = queries.last().is_some_and(|last| matches!(last.form, Form::Difference { .. }));
-                    let same_zeros = follows && mask.iter().zip(&*last_mask).all(|(a, b)| a == b);
-                    for (word, bits) in mask.iter().enumerate().filter(|_| !same_zeros) {
-                        let zeros = !bits & u64::MAX >> (64 * (word + 1)).saturating_sub(width);
-                        terms.extend(columns(word, zeros).map(|column| Term { column, value: T::default() }));
-                    }
-                    query.zeros = end..terms.len();
-                    (query.form, query.offset) = (Form::Difference { same_zeros }, T::of(outside));
-                }
+    fn run<S: Simd, V: SimdFloat<S, Element = T>>(mut self, simd: S) {
+        let (rows, words) = (self.rows, self.panels.width.div_ceil(64).max(1));
+        // Rows lie scattered. In so short a loop, the processor waits for many of them at once.
+        let mut touched = 0;
+        for values in rows.iter().map(|row| row.values()) {
+            for at in [0, values.len() / 3, values.len() * 2 / 3, values.len().wrapping_sub(1)] {
+                touched |= values.get(at).map_or(0, |value| value.to_bits());
             }
-            queries.push(query);
+        }
+        std::hint::black_box(touched);
+
+        let mut masks = take(&mut self.batch.masks);
+        masks.clear();
+        masks.resize(rows.len() * words, [0; 2]);
+        self.batch.clear();
+        for (row, mask) in rows.iter().zip(masks.chunks_exact_mut(words)) {
+            let past_width = mark(simd, *row, self.panels.width, mask);
+            self.batch.outside.push(Row::Dense(past_width).squared_norm());
+        }
+
+        let (mask, mut first, mut corner) = (|row: usize| &masks[row * words..][..words], 0, 0);
+        while first < rows.len() {
+            let end = first + 1 + (first + 1..rows.len()).take_while(|row| mask(*row).iter().eq(mask(first))).count();
+            self.push_alike(first..end, mask(first), &mut corner);
+            if end < rows.len() && mask(end).iter().zip(mask(first)).any(|(a, b)| a[1] != b[1]) {
+                corner = 0;
+            }
+            first = end;
+        }
+        self.batch.masks = masks;
+    }
+}
+
+/// Writes the pattern of `row` within `width` to a cleared `mask`, and returns the values past it.
+#[inline(always)]
+fn mark<'a, S: Simd>(simd: S, row: Row<'a>, width: usize, mask: &mut [[u64; 2]]) -> &'a [f32] {
+    match row {
+        Row::Dense(values) => {
+            let (within, past) = values.split_at(width.min(values.len()));
+            for (mask, chunk) in mask.iter_mut().zip(within.chunks(64)) {
+                *mask = pattern(simd, chunk);
+            }
+            past
+        }
+        Row::Sparse { columns, values } => {
+            let (within, past) = values.split_at(columns.partition_point(|column| (*column as usize) < width));
+            for (&column, &value) in columns.iter().zip(within) {
+                let [set, ones] = &mut mask[column as usize / 64];
+                *set |= u64::from(value != 0.0) << (column % 64);
+                *ones |= u64::from(value == 1.0) << (column % 64);
+            }
+            past
         }
     }
 }
 
-/// The positions of `rows` in an order that puts rows with the same zeros together, and short ones first. Neighbours
-/// then share work, and the processor predicts their equal loop lengths.
-pub(crate) struct Order<'a>(pub &'a [Row<'a>]);
-
-impl Job<f32> for Order<'_> {
-    type Output = Vec<u64>;
-
+impl<T: Real> Prepare<'_, T> {
+    /// Adds `queries`, which all have the pattern `mask`. `corner` is the base for their ones, or 0 while there is none.
     #[inline(always)]
-    fn run<S: Simd, V: SimdFloat<S, Element = f32>>(self, simd: S) -> Vec<u64> {
-        let mix = |hash: u64, word: u64| (hash.rotate_left(29) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let mut keys = Vec::with_capacity(self.0.len());
-        for (position, row) in self.0.iter().enumerate() {
-            let (mut count, mut hash) = (0, 0);
+    fn push_alike(&mut self, queries: Range<usize>, mask: &[[u64; 2]], corner: &mut usize) {
+        let (batch, width) = (&mut *self.batch, self.panels.width);
+        let start = batch.columns.len();
+        for (word, [set, ones]) in mask.iter().enumerate() {
+            batch.columns.extend(set_bits(word, set ^ ones));
+        }
+        let rest = start..batch.columns.len();
+        for (word, [_, ones]) in mask.iter().enumerate() {
+            batch.columns.extend(set_bits(word, *ones));
+        }
+        let (all, ones) = (start..batch.columns.len(), batch.columns.len() - rest.end);
+        let (mut flat, mut waiting) = (0, [const { None::<Team> }; 5]);
+        for query in queries {
+            let (row, at) = (self.rows[query], batch.values.len());
+            batch.values.push(T::default());
             match row {
                 Row::Dense(values) => {
-                    for chunk in values.chunks(64) {
-                        let bits = nonzero_bits(simd, chunk);
-                        (count, hash) = (count + u64::from(bits.count_ones()), mix(hash, bits));
-                    }
+                    batch.values.extend(batch.columns[rest.clone()].iter().map(|at| T::from(values[*at as usize])));
                 }
-                Row::Sparse { columns, .. } => {
-                    (count, hash) = (columns.len() as u64, columns.iter().fold(0, |hash, c| mix(hash, u64::from(*c))));
+                Row::Sparse { values, .. } => {
+                    let wanted = values.iter().filter(|value| **value != 0.0 && **value != 1.0);
+                    batch.values.extend(wanted.take(rest.len()).map(|value| T::from(*value)));
                 }
             }
-            keys.push(count << 52 | hash >> 44 << 32 | position as u64);
+            let (form, offset) =
+                choose(self.kernel, self.panels, self.crowded, &batch.values[at + 1..], ones, batch.outside[query]);
+            batch.values[at] = T::of(offset);
+            let (columns, base) = match form {
+                Form::Overlap => (all.clone(), 0),
+                Form::Dot | Form::Expanded => {
+                    batch.values.resize(at + 1 + all.len(), T::of(1.0));
+                    (all.clone(), 0)
+                }
+                Form::Cornered | Form::Difference => {
+                    let shared = if form == Form::Cornered { &mut *corner } else { &mut flat };
+                    if *shared == 0 {
+                        *shared = batch.share(mask, width, form == Form::Cornered);
+                    }
+                    (rest.clone(), *shared)
+                }
+            };
+            if matches!(form, Form::Expanded | Form::Cornered) {
+                batch.values[at + 1..][..columns.len()].iter_mut().for_each(|value| *value *= T::of(-2.0));
+            }
+            let mut team = Team { members: [query; 2], columns, values: [at; 2], base };
+            batch.longest = batch.longest.max(team.columns.len());
+            if form == Form::Overlap {
+                batch.overlaps.push(team);
+            } else if let Some(Team { members, values, .. }) = waiting[form as usize].take() {
+                (team.members[0], team.values[0]) = (members[0], values[0]);
+                batch.lists(form == Form::Difference)[1].push(team);
+            } else {
+                waiting[form as usize] = Some(team);
+            }
         }
-        keys.sort_unstable();
-        keys.iter_mut().for_each(|key| *key &= u64::from(u32::MAX));
-        keys
+        for (form, team) in waiting.into_iter().enumerate() {
+            batch.lists(form == Form::Difference as usize)[0].extend(team);
+        }
+    }
+}
+
+/// The form for a query with some `ones`, the `rest` of its non-zero values and a sum of squares `outside` the panels,
+/// and what it adds to each sum by itself.
+#[inline(always)]
+fn choose<T: Real>(
+    kernel: Kernel,
+    panels: &Panels<T>,
+    crowded: bool,
+    rest: &[T],
+    ones: usize,
+    outside: f64,
+) -> (Form, f64) {
+    let Kernel::Rbf { gamma } = kernel else { return (Form::Dot, 0.0) };
+    if panels.flags.is_some() && rest.is_empty() && ones < 256 && outside == 0.0 {
+        return (Form::Overlap, ones as f64);
+    }
+    let values = rest.iter().map(|value| -> f64 { (*value).into() });
+    let of_rest = values.clone().map(|value| value * value).sum::<f64>() + outside;
+    let (of_all, harmless) = (of_rest + ones as f64, if T::EPSILON > 1e-10 { 2.0 } else { 1e3 });
+    if gamma * of_all <= harmless || panels.whole && outside == 0.0 && is_whole(values.map(|v| v as f32), of_all) {
+        (Form::Expanded, of_all)
+    } else if crowded && gamma * of_rest <= harmless {
+        (Form::Cornered, of_rest)
+    } else {
+        (Form::Difference, outside)
+    }
+}
+
+impl<T: Real> Queries<T> {
+    fn clear(&mut self) {
+        let lists = self.differences.iter_mut().chain(&mut self.products);
+        lists.chain([&mut self.common, &mut self.overlaps]).for_each(Vec::clear);
+        self.columns.clear();
+        self.values.clear();
+        self.outside.clear();
+        self.longest = 0;
+    }
+
+    #[inline(always)]
+    fn lists(&mut self, of_differences: bool) -> &mut [Vec<Team>; 2] {
+        if of_differences { &mut self.differences } else { &mut self.products }
+    }
+
+    /// Adds a sum of squared differences from the ones of `mask`, over `all` columns or only its zeros and ones. Returns
+    /// its base.
+    #[inline(always)]
+    fn share(&mut self, mask: &[[u64; 2]], width: usize, all: bool) -> usize {
+        let (start, at, number) = (self.columns.len(), self.values.len(), self.common.len());
+        self.values.push(T::default());
+        for (word, &[set, ones]) in mask.iter().enumerate().take(width.div_ceil(64)) {
+            let bits = (if all { u64::MAX } else { !set | ones }) & u64::MAX >> (64 * (word + 1)).saturating_sub(width);
+            self.columns.extend(set_bits(word, bits));
+            self.values.extend(set_bits(0, bits).map(|bit| T::from(f32::from(ones >> bit & 1 == 1))));
+        }
+        self.common.push(Team { members: [number; 2], columns: start..self.columns.len(), values: [at; 2], base: 0 });
+        number + 1
     }
 }

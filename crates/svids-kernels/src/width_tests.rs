@@ -14,7 +14,9 @@ fn results<T: Real>(isa: Isa) -> Vec<u64> {
     let mut rng = seeded(5);
     // Short and long rows take different forms of the distance.
     let mut value = |at: usize| f32::from(rng.random_bool(0.6)) * rng.random_range(-1.0..1.0) * (at / width % 3) as f32;
-    let values: Vec<f32> = (0..width * count).map(&mut value).collect();
+    let mut values: Vec<f32> = (0..width * count).map(&mut value).collect();
+    // So do rows with many ones, and neighbours with the same zeros go in pairs.
+    values[..20 * width].iter_mut().enumerate().for_each(|(at, v)| *v = [1.0, 0.0, 0.1 + *v][at % 3]);
     let rows: Vec<Row<'_>> = values.chunks(width).map(Row::Dense).collect();
     let coefficients: Vec<f64> = (0..count).map(|_| rng.random_range(-9.0..9.0)).collect();
     let mut results = Vec::new();
@@ -81,6 +83,6 @@ fn every_processor_gives_these_bits() {
     let bits = results::<f32>(Isa::detect()).into_iter().chain(results::<f64>(Isa::detect()));
     assert_eq!(
         bits.fold(0, |hash: u64, bits| (hash.rotate_left(7) ^ bits).wrapping_mul(0x9e37_79b9)),
-        431_918_465_531_156_885
+        628_588_011_354_139_093
     );
 }

@@ -6,10 +6,20 @@ use rand::RngExt;
 use svids_core::{DataError, Row, Rows, seeded};
 use svids_kernels::{Combination, Error, Kernel, Precision, Product, summed_distances};
 
+const LIKE_RECORDS: f32 = 1.5;
+
 fn random_rows(seed: u64, count: usize, width: usize, density: f64, scale: f32) -> Array2<f32> {
     let mut rng = seeded(seed);
     // Zeros and ones, and other whole numbers, have loops of their own.
     let value = |drawn: f32| if scale == 0.5 || scale == 2.0 { drawn.ceil() } else { drawn };
+    if scale == LIKE_RECORDS {
+        // A few patterns of zeros and ones, and other values of a size that varies from row to row.
+        let patterns = random_rows(seed, 5, width, density, 2.0);
+        return Array2::from_shape_fn((count, width), |(row, column)| match patterns[[row % 5, column]] {
+            2.0 => rng.random_range(-1.0..1.0) * (1 + row % 7) as f32 / 3.0,
+            other => other,
+        });
+    }
     Array2::from_shape_fn((count, width), |_| {
         f32::from(rng.random_bool(density)) * value(rng.random_range(0.01..scale))
     })
@@ -39,7 +49,7 @@ fn values_match_a_hand_worked_case() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 96, rng_seed: prop::test_runner::RngSeed::Fixed(2), ..Default::default() })]
+    #![proptest_config(ProptestConfig { cases: 128, rng_seed: prop::test_runner::RngSeed::Fixed(2), ..Default::default() })]
 
     #[test]
     fn matrices_and_products_match_the_definition(
@@ -47,7 +57,7 @@ proptest! {
         (queries, vectors) in (1..80_usize, 1..140_usize),
         width in prop::sample::select(vec![0, 1, 7, 41, 64, 130, 700]),
         density in prop::sample::select(vec![0.01, 0.3, 1.0]),
-        scale in prop::sample::select(vec![0.1_f32, 0.5, 1.0, 2.0, 3.0]),
+        scale in prop::sample::select(vec![0.1_f32, 0.5, 1.0, LIKE_RECORDS, 2.0, 3.0]),
     ) {
         let (a, b) = (random_rows(seed, queries, width, density, scale), random_rows(!seed, vectors, width, density, scale));
         let (a_dense, b_dense, a_sparse, b_sparse) = (Rows::from(&a), Rows::from(&b), sparse(&a), sparse(&b));
@@ -78,8 +88,9 @@ fn close_rows_far_from_the_origin_do_not_cancel() {
 
 #[test]
 fn results_are_bit_identical_at_any_thread_count_and_in_any_batch() {
-    for (width, density) in [(41, 0.3), (900, 0.01)] {
-        let (rows, vectors) = (random_rows(1, 3000, width, density, 1.0), random_rows(2, 300, width, density, 1.0));
+    for (width, density, scale) in [(41, 0.3, 1.0), (41, 0.3, LIKE_RECORDS), (150, 1.0, LIKE_RECORDS), (900, 0.01, 1.0)]
+    {
+        let (rows, vectors) = (random_rows(1, 3000, width, density, scale), random_rows(2, 300, width, density, scale));
         for kernel in kernels(0.7) {
             let point =
                 Combination::new(kernel, vectors.clone().into(), (0..300).map(|at| f64::from(at).cos()).collect());

@@ -1,0 +1,68 @@
+//! The order in which rows are cheapest to take through a panel.
+
+use fearless_simd::prelude::*;
+use rayon::prelude::*;
+use svids_core::Row;
+
+use crate::Isa;
+use crate::pattern::pattern;
+use crate::simd::Job;
+
+/// Rows that one thread describes at a time.
+const SHARE: usize = 2048;
+
+/// The numbers of `count` rows, in an order that puts those with the same zeros and ones together, and short ones first.
+/// As queries, neighbours then share work, and the processor predicts their equal loop lengths. Among like rows the
+/// order is kept. Beyond 2^32 rows, nothing moves.
+pub fn alike_together<'a>(count: usize, row: &(dyn Fn(usize) -> Row<'a> + Sync)) -> Vec<usize> {
+    if count < 3 || u32::try_from(count).is_err() {
+        return (0..count).collect();
+    }
+    let mut keys: Vec<u64> = (0..count as u64).collect();
+    let describe = |keys: &mut [u64]| Isa::detect().run(Describe { keys, row });
+    if count <= SHARE {
+        describe(&mut keys);
+        keys.sort_unstable();
+    } else {
+        keys.par_chunks_mut(SHARE).for_each(describe);
+        keys.par_sort_unstable();
+    }
+    keys.into_iter().map(|key| key as u32 as usize).collect()
+}
+
+/// Fills the upper half of each key, whose lower half is a row's number.
+struct Describe<'a, 'r> {
+    keys: &'a mut [u64],
+    row: &'a (dyn Fn(usize) -> Row<'r> + Sync),
+}
+
+impl Job<f32> for Describe<'_, '_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd, V: SimdFloat<S, Element = f32>>(self, simd: S) {
+        let mix = |hash: u64, word: u64| (hash.rotate_left(29) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        for key in self.keys {
+            // The count and a hash of the columns that are 1, and of the other non-zero ones.
+            let mut parts = [(0, 0); 2];
+            match (self.row)(*key as usize) {
+                Row::Dense(values) => {
+                    for chunk in values.chunks(64) {
+                        let [set, ones] = pattern(simd, chunk);
+                        for ((count, hash), bits) in parts.iter_mut().zip([ones, set ^ ones]) {
+                            (*count, *hash) = (*count + u64::from(bits.count_ones()), mix(*hash, bits));
+                        }
+                    }
+                }
+                Row::Sparse { columns, values } => {
+                    for (column, value) in columns.iter().zip(values) {
+                        let (count, hash) = &mut parts[usize::from(*value != 1.0)];
+                        (*count, *hash) = (*count + 1, mix(*hash, u64::from(*column) + 1));
+                    }
+                }
+            }
+            let [ones, rest] = parts.map(|(count, hash)| (count & 0x3f) << 10 | hash >> 54);
+            *key |= ones << 48 | rest << 32;
+        }
+    }
+}
