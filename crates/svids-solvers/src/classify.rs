@@ -6,7 +6,7 @@ use svids_core::{DataError, Label, Rows};
 use crate::distinct::{Distinct, Point};
 use crate::machine::support;
 use crate::qp::{self, Gram, Matrix, Variable};
-use crate::{Error, Expansion, Fit, KernelError, Machine, Report, Settings, Solution};
+use crate::{Error, Expansion, Fit, Kernel, KernelError, Machine, Report, Settings, Solution};
 
 /// The soft-margin classifier, C-SVC. A row's bound is `C` times its class's weight times its own.
 pub type Svc<'a> = Machine<'a, Classifier<false>>;
@@ -42,6 +42,33 @@ pub(crate) struct Separation {
     pub report: Report,
 }
 
+impl Separation {
+    pub fn new(variables: &[Variable], bias: f64, scale: f64, report: Report) -> Self {
+        Self {
+            coefficients: variables.iter().map(|v| scale * v.alpha).collect(),
+            scores: variables.iter().map(|v| scale * (v.linear - v.gradient) + bias).collect(),
+            bias,
+            scale,
+            report,
+        }
+    }
+
+    pub fn into_fit(
+        self,
+        kernel: Kernel,
+        rows: &Rows<'_>,
+        distinct: &Distinct<'_>,
+        penalty: &Penalty,
+    ) -> Result<Fit, Error> {
+        Ok(Fit {
+            model: Expansion::new(support(kernel, rows, &distinct.points, &self.coefficients)?, self.bias),
+            coefficients: distinct.share(self.coefficients, |class| self.scale * penalty.unit_bound(class)),
+            scores: distinct.repeat(&self.scores),
+            report: self.report,
+        })
+    }
+}
+
 impl Svc<'_> {
     /// The cost of a margin error. Default 1.
     pub fn c(mut self, c: f64) -> Self {
@@ -58,7 +85,7 @@ impl NuSvc<'_> {
     }
 }
 
-impl<const NU: bool> Machine<'_, Classifier<NU>> {
+impl<'a, const NU: bool> Machine<'a, Classifier<NU>> {
     /// A weight above zero for each class, by its number: `[normal, attack]` for two. Those not given are 1.
     pub fn class_weights(mut self, weights: impl Into<Vec<f64>>) -> Self {
         self.formulation.0.class_weights = weights.into();
@@ -70,12 +97,7 @@ impl<const NU: bool> Machine<'_, Classifier<NU>> {
         let (rows, penalty) = (rows.into(), &self.formulation.0);
         let distinct = self.distinct(Some(&rows), rows.len(), labels)?;
         let solved = penalty.separate(Matrix::Kernel(self.kernel, &rows), &distinct.points, 1, &self.settings)?;
-        Ok(Fit {
-            model: Expansion::new(support(self.kernel, &rows, &distinct.points, &solved.coefficients)?, solved.bias),
-            coefficients: distinct.share(solved.coefficients, |class| solved.scale * penalty.unit_bound(class)),
-            scores: distinct.repeat(&solved.scores),
-            report: solved.report,
-        })
+        solved.into_fit(self.kernel, &rows, &distinct, penalty)
     }
 
     /// Trains on a symmetric matrix of kernel values, in place of the machine's own kernel.
@@ -85,7 +107,12 @@ impl<const NU: bool> Machine<'_, Classifier<NU>> {
         Ok(Solution { coefficients: distinct.repeat(&solved.coefficients), bias: solved.bias, report: solved.report })
     }
 
-    fn distinct(&self, rows: Option<&Rows<'_>>, len: usize, labels: &[Label]) -> Result<Distinct<'_>, Error> {
+    pub(crate) fn distinct(
+        &self,
+        rows: Option<&Rows<'_>>,
+        len: usize,
+        labels: &[Label],
+    ) -> Result<Distinct<'a>, Error> {
         self.check()?;
         self.formulation.0.check()?;
         DataError::check_length("labels", len, labels.len())?;
@@ -108,14 +135,8 @@ impl Penalty {
         self.c * self.class_weights.get(class).unwrap_or(&1.0)
     }
 
-    /// Separates the points of class `positive` from the others.
-    pub fn separate(
-        &self,
-        matrix: Matrix<'_>,
-        points: &[Point],
-        positive: usize,
-        settings: &Settings,
-    ) -> Result<Separation, Error> {
+    /// The variables that separate the points of class `positive` from the others. For C-SVC, they are feasible.
+    pub fn variables(&self, points: &[Point], positive: usize) -> Result<Vec<Variable>, Error> {
         let variable = |point: &Point| {
             let sign = if point.class == positive { 1.0 } else { -1.0 };
             Variable::new(point.row, sign, sign * point.weight * self.unit_bound(point.class), point.start)
@@ -124,22 +145,30 @@ impl Penalty {
         if variables.iter().all(|v| v.linear == variables[0].linear) {
             return Err(Error::OneLabel);
         }
+        if self.nu.is_none() {
+            qp::follow_bounds(&mut variables);
+            qp::repair(&mut variables, 0.0);
+        }
+        Ok(variables)
+    }
+
+    /// Separates the points of class `positive` from the others.
+    pub fn separate(
+        &self,
+        matrix: Matrix<'_>,
+        points: &[Point],
+        positive: usize,
+        settings: &Settings,
+    ) -> Result<Separation, Error> {
+        let mut variables = self.variables(points, positive)?;
         let (bias, scale, report) = match self.nu {
             None => {
-                qp::follow_bounds(&mut variables);
-                qp::repair(&mut variables, 0.0);
                 let outcome = qp::solve(matrix, &mut variables, settings)?;
                 (outcome.biases[0], 1.0, outcome.report)
             }
             Some(nu) => solve_nu(matrix, &mut variables, nu, settings)?,
         };
-        Ok(Separation {
-            coefficients: variables.iter().map(|v| scale * v.alpha).collect(),
-            scores: variables.iter().map(|v| scale * (v.linear - v.gradient) + bias).collect(),
-            bias,
-            scale,
-            report,
-        })
+        Ok(Separation::new(&variables, bias, scale, report))
     }
 }
 
@@ -174,7 +203,7 @@ fn solve_nu(
         }
         qp::repair(group, sum);
     }
-    let qp::Outcome { biases: [normal, attack], report } = qp::solve(matrix, &mut grouped, settings)?;
+    let qp::Outcome { biases: [normal, attack], report, .. } = qp::solve(matrix, &mut grouped, settings)?;
     order.into_iter().zip(grouped).for_each(|(at, v)| variables[at] = v);
     let scale = 2.0 / (normal - attack);
     if !(scale.is_finite() && scale > 0.0) {

@@ -8,6 +8,7 @@ mod lasvm;
 mod machine;
 mod multiclass;
 mod one_class;
+mod path;
 mod qp;
 mod settings;
 
@@ -19,6 +20,7 @@ pub use lasvm::{Epochs, Lasvm, LasvmParams, Schedule, Selection, Selector};
 pub use machine::{Fit, Machine, Solution};
 pub use multiclass::{Multiclass, MulticlassFit};
 pub use one_class::{Enclosure, OneClass, Svdd};
+pub use path::CostPath;
 pub use settings::{Report, Settings, Stop};
 pub use svids_core::{Control, DataError, Label, Progress, Row, Rows};
 pub use svids_kernels::{Combination, Error as KernelError, Kernel};

@@ -79,7 +79,7 @@ impl<const SPHERE: bool> Machine<'_, Enclosure<SPHERE>> {
         };
         let mut variables: Vec<Variable> = distinct.points.iter().map(variable).collect();
         qp::repair(&mut variables, -sum);
-        let qp::Outcome { biases: [level, _], report } = qp::solve(matrix, &mut variables, &self.settings)?;
+        let qp::Outcome { biases: [level, _], report, .. } = qp::solve(matrix, &mut variables, &self.settings)?;
         let stretch = Self::STRETCH * scale;
         let solution = Solution {
             coefficients: variables.iter().map(|v| scale * v.alpha).collect(),

@@ -6,7 +6,7 @@ use svids_core::{Control, Copies, Label, Rows};
 use svids_eval::{Cell, Confusion, Roc, Search, Splitter, Trial, best_cell, forward_folds};
 use svids_features::stratified_sample;
 use svids_fuzzy::Prepared;
-use svids_solvers::Settings;
+use svids_solvers::{CostPath, Settings};
 
 use crate::model::{Lesson, Recipe};
 use crate::{Dataset, Error, Features, Grid, KernelSpec, Method, Metric, Result, Rule, Spec};
@@ -96,6 +96,8 @@ pub(crate) struct Candidates<'a> {
 /// What one fold carries along C.
 #[derive(Default)]
 struct Walk<'a> {
+    path: Option<CostPath<'a>>,
+    /// For the fuzzy methods.
     coefficients: Option<Vec<f64>>,
     prepared: Option<Prepared<'a>>,
 }
@@ -177,21 +179,21 @@ impl<'a> Candidates<'a> {
 impl<'a> Walk<'a> {
     /// Methods that build on the SVM, or approach it, are tuned as that SVM.
     fn scores(&mut self, recipe: &Recipe, train: &'a Lesson, test: &Rows<'_>, settings: &Settings) -> Result<Vec<f64>> {
-        let start = self.coefficients.as_deref();
         let fit = match &recipe.method {
             Method::Fuzzy(params) => {
                 let prepared = match &mut self.prepared {
                     Some(prepared) => prepared,
                     empty => empty.insert(recipe.fuzzy(*params, settings).prepare(&train.rows, &train.labels)?),
                 };
-                prepared.fit(recipe.c, start)?
+                let fit = prepared.fit(recipe.c, self.coefficients.as_deref())?;
+                self.coefficients = Some(fit.coefficients.clone());
+                fit
             }
             method => match method.nu() {
                 Some(nu) => recipe.fit_normal(nu, &train.normal().rows, None, None, settings)?,
-                None => recipe.fit_svm(&train.rows, &train.labels, None, start, settings)?,
+                None => recipe.fit_along(train, &mut self.path, settings)?,
             },
         };
-        self.coefficients = Some(fit.coefficients).filter(|_| recipe.method.nu().is_none());
         Ok(fit.model.scores(test)?)
     }
 }

@@ -15,8 +15,8 @@ impl Arena {
         let memory = match self.0.take().filter(|memory| memory.len() >= bytes) {
             Some(memory) => memory,
             None => {
-                // Whole huge pages with room to spare, so that the next leaf can usually use the same ones.
-                let roomy = (4 * bytes).next_multiple_of(2 << 20).min(budget).max(bytes);
+                // Whole huge pages with room to spare, so that later leaves can use the same ones.
+                let roomy = (64 * bytes).next_multiple_of(2 << 20).min(budget).max(bytes);
                 let size = if bytes > 1 << 19 { roomy } else { bytes };
                 let memory = MmapMut::map_anon(size).map_err(|_| Error::Memory(size))?;
                 // Faulting small pages in takes longer than computing the values. It is only advice, and may fail.

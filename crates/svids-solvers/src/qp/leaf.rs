@@ -26,6 +26,10 @@ const SHARED_BLOCKS: usize = 4096;
 /// The most times its own length that a drift is extended; rounding errors grow as much.
 const LONGEST_EXTRAPOLATION: f64 = 1e4;
 
+/// Among many free variables, the others will soon move a pair's optimum further the same way. So a step goes past it.
+const OVERSHOOT: f64 = 1.2;
+const OVERSHOOT_FROM: usize = 500;
+
 /// Why a run of steps ended.
 #[derive(PartialEq)]
 enum Pause {
@@ -83,12 +87,16 @@ pub(super) fn solve<T: Real>(run: &mut Run<'_>, set: &mut [Variable], tolerance:
 
 impl<T: Real> Leaf<'_, T> {
     fn solve(&mut self, run: &mut Run<'_>, tolerance: f64) -> Result<bool, Error> {
-        // Nearly every free variable will move, and their rows come cheaper together.
+        // Free variables that are well off the bias will move, and their rows come cheaper together.
         let free = (0..self.variables.len()).filter(|at| self.variables[*at].is_free());
         if self.dear && self.cache.share_computed().is_some() && 2 * free.clone().count() > self.variables.len() {
             self.cache.compute_all();
         } else {
-            self.cache.compute(&free.take(self.cache.room() / 2).collect::<Vec<_>>());
+            let biases = Standing::of(&self.variables).biases();
+            let is_off = |v: &Variable| (v.gradient - biases[v.group()]).abs() >= 0.3 * tolerance;
+            self.cache.compute(
+                &free.filter(|at| is_off(&self.variables[*at])).take(self.cache.room() / 2).collect::<Vec<_>>(),
+            );
         }
         let mut earlier: Option<Vec<f64>> = None;
         loop {
@@ -110,7 +118,7 @@ impl<T: Real> Leaf<'_, T> {
             let start: Vec<f64> = self.variables.iter().map(|v| v.alpha).collect();
             // Stops short of where rounding in the working gradient would mislead the steps.
             let aim = (0.99 * tolerance).max(100.0 * T::EPSILON * standing.gap());
-            let pause = self.steps(run, aim, 2 * standing.free() + 50)?;
+            let pause = self.steps(run, aim, standing.free())?;
             let moves = self.moves(&start);
             self.lower_gradients(1.0, &self.times(&moves));
             if pause == Pause::CacheFull {
@@ -127,9 +135,11 @@ impl<T: Real> Leaf<'_, T> {
         }
     }
 
-    fn steps(&mut self, run: &mut Run<'_>, tolerance: f64, most: usize) -> Result<Pause, Error> {
+    /// Takes about two steps for each of the `free` variables, or fewer if that reaches `tolerance`.
+    fn steps(&mut self, run: &mut Run<'_>, tolerance: f64, free: usize) -> Result<Pause, Error> {
+        let stride = if free > OVERSHOOT_FROM { OVERSHOOT } else { 1.0 };
         let mut extremes: Vec<Extremes> = self.groups.iter().map(|g| self.gradient.extremes(g.clone())).collect();
-        for _ in 0..most {
+        for _ in 0..2 * free + 50 {
             let group = usize::from(extremes.len() > 1 && extremes[1].gap() > extremes[0].gap());
             let Extremes { rising, .. } = extremes[group];
             if extremes[group].gap() <= tolerance {
@@ -155,8 +165,12 @@ impl<T: Real> Leaf<'_, T> {
             let (risen, fallen) = (self.cache.row(i), self.cache.row(j));
             let entry = |row: &[Block<T>], at: usize| Block::flat(row)[at].into();
             let curvature = entry(risen, i) + entry(fallen, j) - entry(risen, j) - entry(fallen, i);
-            let size =
-                pair_step(&self.variables[i], &self.variables[j], rising.value - self.gradient.get(j), curvature);
+            let size = pair_step(
+                &self.variables[i],
+                &self.variables[j],
+                stride * (rising.value - self.gradient.get(j)),
+                curvature,
+            );
             let before = [self.variables[i].alpha, self.variables[j].alpha];
             if size.is_nan() || size <= 0.0 || before[0] + size == before[0] && before[1] - size == before[1] {
                 return Ok(Pause::Done);

@@ -3,7 +3,7 @@ use std::borrow::Cow;
 use ndarray::ArrayView2;
 use rayon::prelude::*;
 use svids_core::{Control, DataError, Row, Rows};
-use svids_kernels::{Basis, Block, Kernel, LANES, Layout, Precision, Product, Real};
+use svids_kernels::{Basis, Block, Kernel, LANES, Layout, Precision, Product, Real, alike_together};
 
 use super::Variable;
 use crate::Error;
@@ -13,6 +13,9 @@ const VALUES_BETWEEN_CHECKS: usize = 1 << 28;
 
 /// Feature values that a product lays out at a time, so that its memory does not grow with the support vectors.
 const COPIED_VALUES: usize = 1 << 19;
+
+/// For no more rows than this, laying out the support vectors takes longer than the plain sums.
+const FEW_TARGETS: usize = 4;
 
 /// A square matrix of finite kernel values.
 pub(crate) struct Gram<'a> {
@@ -67,6 +70,14 @@ impl<'a> Matrix<'a> {
         Layout::plan(&sample).1
     }
 
+    /// The positions of `variables` in the order in which their rows are cheapest to compute with.
+    pub fn order(self, variables: &[Variable]) -> Vec<usize> {
+        match self {
+            Self::Kernel(_, rows) => alike_together(variables.len(), &|at| rows.row(variables[at].row)),
+            Self::Gram(_) => (0..variables.len()).collect(),
+        }
+    }
+
     /// `Σ_j c_j K(i, j)` for each row `i` of `targets`, over `sources` of rows `j` and coefficients `c_j`.
     pub fn product(
         self,
@@ -84,6 +95,13 @@ impl<'a> Matrix<'a> {
                     |target: &usize| sources.iter().map(|(source, c)| c * gram.row(*target)[*source]).sum::<f64>();
                 Ok(targets.par_iter().with_min_len(1 + (1 << 15) / sources.len()).map(sum).collect())
             }
+            Self::Kernel(kernel, rows) if targets.len() <= FEW_TARGETS && precision == Precision::Double => {
+                let term =
+                    |target: usize, (source, c): &(usize, f64)| c * kernel.value(rows.row(target), rows.row(*source));
+                let sum = |target: &usize| sources.iter().map(|source| term(*target, source)).sum::<f64>();
+                let cost = sources.len() * (1 + rows.values().len() / rows.len());
+                Ok(targets.par_iter().with_min_len(1 + (1 << 16) / cost).map(sum).collect())
+            }
             Self::Kernel(kernel, rows) => {
                 // The linear kernel's product copies nothing.
                 let copied = if kernel == Kernel::Linear { 0 } else { rows.values().len() / rows.len() };
@@ -95,7 +113,7 @@ impl<'a> Matrix<'a> {
                     let step = (VALUES_BETWEEN_CHECKS / sources.len()).max(1024);
                     for (part, sums) in targets.chunks(step).zip(sums.chunks_mut(step)) {
                         control.check()?;
-                        let terms = product.apply(part.len(), &|at| rows.row(part[at]));
+                        let terms = product.apply_in_order(part.len(), &|at| rows.row(part[at]));
                         sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
                     }
                 }

@@ -1,7 +1,7 @@
 //! Nested working sets: a large set is solved through smaller ones, so that all rows are visited only a few times.
 
 use svids_core::{Control, Progress};
-use svids_kernels::{LANES, Precision};
+use svids_kernels::Precision;
 
 use super::cache::Arena;
 use super::select::Selector;
@@ -9,14 +9,15 @@ use super::{Matrix, Standing, Variable, leaf};
 use crate::{Error, KernelError, Settings, Stop};
 
 /// The share of a set that its working sets start with. It doubles, up to a half, while they make little progress.
-const FIRST_SHARE: f64 = 0.125;
+const FIRST_SHARE: f64 = 1.0 / 6.0;
 
 /// The factors by which a working set's gap must fall below its parent's, at the top level, below it, and where it
 /// holds only some of the free variables.
-const SHRINK: [f64; 3] = [25.0, 6.0, 3.0];
+const SHRINK: [f64; 3] = [12.0, 4.0, 3.0];
 
-/// The size up to which a set is a leaf when kernel values are cheap: its gradient then stays in the L1 cache.
-const SMALL_LEAF: f64 = 1024.0;
+/// An aim within this many tolerances is so near the end that going all the way saves a round: for a working set that
+/// has little room beside the free variables, and for one that has plenty.
+const NEAR_THE_END: [f64; 2] = [4.0, 25.0];
 
 /// The state that the levels of one solve share.
 pub(super) struct Run<'a> {
@@ -31,11 +32,11 @@ pub(super) struct Run<'a> {
     pub max_steps: u64,
     /// Set to end the solve early. Each level still updates its gradients on the way out.
     pub halted: Option<Stop>,
-    control: &'a Control,
+    pub control: &'a Control,
     /// The whole problem's gap when it was last known.
     gap: f64,
     /// The most variables that a leaf may have, lowered whenever one fills its cache.
-    largest_leaf: usize,
+    pub largest_leaf: usize,
 }
 
 impl<'a> Run<'a> {
@@ -95,7 +96,7 @@ impl<'a> Run<'a> {
     /// Solves `set`, with all other variables held, until its gap is within `tolerance`.
     pub fn descend(&mut self, set: &mut [Variable], tolerance: f64, depth: usize) -> Result<(), Error> {
         let (mut share, mut gaps) = (FIRST_SHARE, [f64::INFINITY; 2]);
-        let mut selector = Selector::default();
+        let (mut selector, mut last_aim) = (Selector::default(), 0.0);
         loop {
             let standing = Standing::of(set);
             let gap = standing.gap();
@@ -111,7 +112,7 @@ impl<'a> Run<'a> {
                 share = (share * 2.0).min(0.5);
             }
             gaps = [gaps[1], gap];
-            let Some(size) = self.child_size(set.len(), standing.free(), share) else {
+            let Some(size) = self.child_size(set, &standing, share)? else {
                 let finished = match self.precision {
                     Precision::Single => leaf::solve::<f32>(self, set, tolerance)?,
                     Precision::Double => leaf::solve::<f64>(self, set, tolerance)?,
@@ -124,38 +125,18 @@ impl<'a> Run<'a> {
             let picks = selector.select(set, &standing, size);
             let mut child: Vec<Variable> = picks.iter().map(|at| set[*at]).collect();
             let (steps, shrink) = (self.steps, SHRINK[if size < standing.free() { 2 } else { depth.min(1) }]);
-            // So near the end, going all the way saves a round.
-            let aim = if gap / shrink > 4.0 * tolerance { gap / shrink } else { 0.9 * tolerance };
+            // If the last working set left no much worse violator outside, this one is likely to hold all that matter.
+            let roomy = size >= standing.free() + standing.free() / 4;
+            let to_the_end =
+                roomy && gap <= 3.0 * last_aim || gap / shrink <= NEAR_THE_END[usize::from(roomy)] * tolerance;
+            let aim = if to_the_end { 0.9 * tolerance } else { gap / shrink };
+            last_aim = aim;
             self.descend(&mut child, aim, depth + 1)?;
             if self.steps == steps {
                 self.halted.get_or_insert(Stop::Precision);
             }
             self.absorb(set, &picks, &child)?;
         }
-    }
-
-    /// The size of the working set for `len` variables, or `None` if they should be solved as a leaf.
-    fn child_size(&self, len: usize, free: usize, share: f64) -> Option<usize> {
-        let values = self.memory_bytes / if self.precision == Precision::Single { 4 } else { 8 };
-        // Any leaf of this size fits the budget, padding included; a larger one fits if few of its rows are needed.
-        let safe = values.isqrt() / LANES * LANES - LANES;
-        let fitting = (values / (free + free / 4).max(1)).min(self.largest_leaf).max(safe);
-        // The dearer a kernel value, the more it pays to compute it only once, in one large leaf.
-        let comfortable = (SMALL_LEAF * (self.cycles_per_value / 4.0).clamp(1.0, 32.0)) as usize;
-        if len <= comfortable.max(free * 5 / 2).min(fitting) {
-            return None;
-        }
-        let by_share = (len as f64 * share) as usize;
-        let wanted = comfortable.max(2 * free);
-        let size = if wanted <= fitting || free + free / 8 <= fitting && by_share <= fitting {
-            wanted.min(fitting).max(by_share)
-        } else if len > free * 5 / 2 {
-            // No leaf holds the free variables. They go into one set, which leaves then work through in turn.
-            by_share.max(free * 3 / 2).max(fitting)
-        } else {
-            fitting
-        };
-        Some(size.min(len * 3 / 4))
     }
 
     /// Takes the solved `child` back into `set`, and updates the other gradients with the coefficients that changed.

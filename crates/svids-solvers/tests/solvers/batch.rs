@@ -129,6 +129,18 @@ fn a_warm_start_survives_lost_rows_and_smaller_bounds_and_saves_steps() {
 }
 
 #[test]
+fn a_path_is_optimal_at_each_cost_in_any_order_and_after_an_error() {
+    let (rows, labels) = clouds(7, 1500, 5);
+    let mut path = Svc::new(RBF).path(&rows, &labels).unwrap();
+    for c in [0.01, 0.3, 10.0, 10.0, 300.0, 3e4, 2.0, -1.0, 5.0] {
+        match path.fit(c) {
+            Ok(fit) => assert_optimal(&fit, &rows, &labels, &[c; 1500]),
+            Err(error) => assert!(c < 0.0, "{error}"),
+        }
+    }
+}
+
+#[test]
 fn a_gram_matrix_and_sparse_rows_give_the_dense_rows_optimum() {
     let (rows, labels) = clouds(5, 1500, 4);
     let machine = Svc::new(RBF).c(3.0).settings(tight());

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use svids_core::{Control, Copies, Label};
 use svids_eval::{Cell, Roc, Search, Split, Splitter, Trial, best_cell, forward_folds};
-use svids_solvers::Settings;
+use svids_solvers::{CostPath, Settings};
 
 use super::sample::clusters;
 use super::{MOST_TYPES, NORMAL_SAMPLE, svm_recipe};
@@ -73,9 +73,9 @@ impl<'a> Choices<'a> {
         }
         let recipe = |path: usize, step: usize| svm_recipe(self.spec, self.costs[step], self.gammas[path]);
         let search = Search::new(self.gammas.len(), self.costs.len(), folds.len()).control(control.clone());
-        let cells = search.run(|Trial { path, step, fold }, start: &mut Option<Vec<f64>>| {
+        let cells = search.run(|Trial { path, step, fold }, walk: &mut Option<CostPath<'_>>| {
             let fold = &folds[fold];
-            let merits = fold.merits(&recipe(path, step), self.weights, start, &settings);
+            let merits = fold.merits(&recipe(path, step), self.weights, walk, &settings);
             control.check()?;
             // A corner of a wide grid may be beyond the solver; the rest still counts.
             Ok::<_, Error>(merits.unwrap_or_else(|_| vec![f64::NAN; self.weights.len()]))
@@ -114,17 +114,15 @@ struct Fold {
 }
 
 impl Fold {
-    /// The SVM's merit beside the novelties at each of `weights`. Its fit starts from `start`, and is left there.
-    fn merits(
-        &self,
+    /// The SVM's merit beside the novelties at each of `weights`. Its fit goes on along `path`.
+    fn merits<'a>(
+        &'a self,
         svm: &Recipe,
         weights: &[f64],
-        start: &mut Option<Vec<f64>>,
+        path: &mut Option<CostPath<'a>>,
         settings: &Settings,
     ) -> Result<Vec<f64>> {
-        let fit = svm.fit_svm(&self.train.rows, &self.train.labels, None, start.as_deref(), settings)?;
-        let margins = fit.model.scores(&self.test.rows)?;
-        *start = Some(fit.coefficients);
+        let margins = svm.fit_along(&self.train, path, settings)?.model.scores(&self.test.rows)?;
         weights.iter().map(|weight| self.merit(|row| margins[row] + weight * self.novelties[row])).collect()
     }
 

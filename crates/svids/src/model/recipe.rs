@@ -2,9 +2,10 @@ use serde::{Deserialize, Serialize};
 use svids_core::{Label, Rows};
 use svids_fuzzy::{FuzzyParams, FuzzySvc};
 use svids_kernels::Kernel;
-use svids_solvers::{Fit, Machine, OneClass, Settings, Svc, Svdd};
+use svids_solvers::{CostPath, Fit, Machine, OneClass, Settings, Svc, Svdd};
 use svids_strategies::Svm;
 
+use super::Lesson;
 use crate::{Method, Result};
 
 /// A method with every parameter settled.
@@ -42,8 +43,25 @@ impl Recipe {
         start: Option<&[f64]>,
         settings: &Settings,
     ) -> Result<Fit> {
-        let svc = Svc::new(self.kernel).c(self.c).class_weights(self.class_weights).settings(settings.clone());
-        Ok(set_up(svc, weights, start).fit(rows, labels)?)
+        Ok(set_up(self.svc(settings), weights, start).fit(rows, labels)?)
+    }
+
+    /// As [`Recipe::fit_svm`], going on from the fit at another cost that `path` holds.
+    pub(crate) fn fit_along<'a>(
+        &self,
+        lesson: &'a Lesson,
+        path: &mut Option<CostPath<'a>>,
+        settings: &Settings,
+    ) -> Result<Fit> {
+        let path = match path {
+            Some(path) => path,
+            empty => empty.insert(self.svc(settings).path(&lesson.rows, &lesson.labels)?),
+        };
+        Ok(path.fit(self.c)?)
+    }
+
+    fn svc<'a>(&self, settings: &Settings) -> Svc<'a> {
+        Svc::new(self.kernel).c(self.c).class_weights(self.class_weights).settings(settings.clone())
     }
 
     /// The one-class SVM if that is the method, or else SVDD, of normal `rows`.

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use svids_eval::{Cell, Search, Split, Splitter, Trial, best_cell};
-use svids_solvers::{Kernel, Svc};
+use svids_solvers::{CostPath, Kernel, Svc};
 
 use crate::bench::dataset::Dataset;
 use crate::bench::{Bench, Case, Contender, Data, Measurement, timed};
@@ -49,15 +49,15 @@ fn search(bench: &Bench) -> Result<Measurement> {
     let splits = folds(&data)?;
     let (measurement, cells) = timed(|| {
         let parts: Vec<_> = splits.iter().map(|split| (data.select(&split.train), data.select(&split.test))).collect();
-        Search::new(GAMMAS.len(), CS.len(), FOLDS).run(|Trial { path, step, fold }, last: &mut Option<Vec<f64>>| {
+        Search::new(GAMMAS.len(), CS.len(), FOLDS).run(|Trial { path, step, fold }, walk: &mut Option<CostPath<'_>>| {
             let (train, test) = &parts[fold];
-            let mut svc = Svc::new(Kernel::Rbf { gamma: GAMMAS[path] }).c(CS[step]);
-            if let Some(coefficients) = last.as_deref() {
-                svc = svc.start(coefficients);
-            }
-            let fit = svc.fit(&train.rows, &train.labels())?;
-            *last = Some(fit.coefficients);
-            test.accuracy(&fit.model.predict(&test.rows)?)
+            let walk = match walk {
+                Some(walk) => walk,
+                empty => {
+                    empty.insert(Svc::new(Kernel::Rbf { gamma: GAMMAS[path] }).path(&train.rows, &train.labels())?)
+                }
+            };
+            test.accuracy(&walk.fit(CS[step])?.model.predict(&test.rows)?)
         })
     })?;
     Ok(measurement.with(ACCURACY, best_cell(&cells, Cell::mean).context("no fit")?.mean()))
