@@ -46,7 +46,8 @@ pub(crate) fn build_rows<S>(
         (ends, columns, values)
     };
     let chunks: Vec<_> = (0..len.div_ceil(CHUNK)).into_par_iter().map_init(scratch, build_chunk).collect();
-    let (mut offsets, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
+    let total = chunks.iter().map(|(_, columns, _)| columns.len()).sum();
+    let (mut offsets, mut columns, mut values) = (vec![0], Vec::with_capacity(total), Vec::with_capacity(total));
     for (ends, more_columns, more_values) in chunks {
         offsets.extend(ends.iter().map(|end| columns.len() + end));
         columns.extend(more_columns);

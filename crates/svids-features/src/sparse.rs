@@ -1,4 +1,5 @@
 use foldhash::HashMap;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use svids_core::Rows;
 
@@ -21,7 +22,7 @@ pub struct SparseEncoder {
 }
 
 /// One column's non-zero values, summed up.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Moments {
     count: usize,
     low: f64,
@@ -31,13 +32,16 @@ struct Moments {
 }
 
 impl Moments {
-    fn add(&mut self, value: f64) {
+    #[inline]
+    fn add(&mut self, value: f64, with_scatter: bool) {
         (self.low, self.high) =
             if self.count == 0 { (value, value) } else { (self.low.min(value), self.high.max(value)) };
         self.count += 1;
-        let step = value - self.mean;
-        self.mean += step / self.count as f64;
-        self.scatter += step * (value - self.mean);
+        if with_scatter {
+            let step = value - self.mean;
+            self.mean += step / self.count as f64;
+            self.scatter += step * (value - self.mean);
+        }
     }
 
     /// The spread over `rows` rows, of which those not added are zero.
@@ -69,14 +73,27 @@ impl SparseEncoder {
         let clip = spec.clip.map_or(LARGEST_FEATURE, |clip| clip.min(LARGEST_FEATURE));
         let mut encoder =
             Self { columns: Vec::new(), divisors: Vec::new(), log: spec.transform == Transform::Log, clip };
-        let mut moments: HashMap<u32, Moments> = HashMap::default();
-        for (column, value) in rows.iter().flat_map(|row| row.nonzeros()) {
-            moments.entry(column as u32).or_default().add(encoder.curve(value));
+        // Every curve rises, so a range needs it only at its ends.
+        let needs_each = spec.scale == Scale::Standard;
+        let mut listed = vec![Moments::default(); if rows.width() <= rows.values().len() { rows.width() } else { 0 }];
+        let mut others: HashMap<usize, Moments> = HashMap::default();
+        for row in rows.iter() {
+            row.nonzeros().for_each(|(column, value)| {
+                let moments = listed.get_mut(column).unwrap_or_else(|| others.entry(column).or_default());
+                moments.add(if needs_each { encoder.curve(value) } else { value.into() }, needs_each);
+            });
         }
-        encoder.columns = moments.keys().copied().collect();
-        encoder.columns.sort_unstable();
-        let spreads = encoder.columns.iter().map(|column| moments[column].spread(rows.len(), spec.scale));
-        encoder.divisors = spreads.map(|spread| if spread > 0.0 { spread } else { 1.0 }).collect();
+        let mut used: Vec<_> =
+            listed.into_iter().enumerate().filter(|(_, moments)| moments.count > 0).chain(others).collect();
+        used.sort_unstable_by_key(|(column, _)| *column);
+        for (column, mut moments) in used {
+            if !needs_each {
+                (moments.low, moments.high) = (encoder.curve(moments.low as f32), encoder.curve(moments.high as f32));
+            }
+            let spread = moments.spread(rows.len(), spec.scale);
+            encoder.columns.push(column as u32);
+            encoder.divisors.push(if spread > 0.0 { spread } else { 1.0 });
+        }
         Ok(encoder)
     }
 
@@ -106,8 +123,12 @@ impl SparseEncoder {
     pub fn transform<'a>(&self, rows: impl Into<Rows<'a>>) -> Result<Rows<'static>, Error> {
         let rows = rows.into();
         rows.check_finite()?;
+        // Where the rows hold more values than they have columns, a table of all those is quicker than searching.
+        let listed = if rows.width() <= rows.values().len() { rows.width() as u32 } else { 0 };
+        let features: Vec<u32> =
+            (0..listed).into_par_iter().with_min_len(4096).map(|column| self.feature_of(column)).collect();
         let entry = |(column, value): (usize, f32)| {
-            let feature = self.feature_of(column as u32);
+            let feature = features.get(column).copied().unwrap_or_else(|| self.feature_of(column as u32));
             let scaled = self.curve(value) / self.divisors.get(feature as usize).unwrap_or(&1.0);
             (feature, scaled.min(self.clip).max(-self.clip))
         };

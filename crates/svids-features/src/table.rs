@@ -5,6 +5,9 @@ use svids_core::DataError;
 
 use crate::error::{Error, require};
 
+/// The cells that are worth copying on a second thread.
+const THREAD_WORTHY: usize = 100_000;
+
 /// A column of words, each distinct word stored once.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(try_from = "StoredSymbols")]
@@ -34,7 +37,9 @@ impl Symbols {
     /// Appends one value.
     #[inline]
     pub fn push(&mut self, symbol: &str) {
-        let code = self.intern(symbol);
+        // Logs repeat words from row to row, and comparing is quicker than hashing.
+        let last = self.codes.last().copied().filter(|code| self.names[*code as usize] == symbol);
+        let code = last.unwrap_or_else(|| self.intern(symbol));
         self.codes.push(code);
     }
 
@@ -209,9 +214,16 @@ impl Table {
 
     /// Trying the `expected` position first keeps the look-up of every column of a wide table linear.
     pub(crate) fn column_near(&self, name: &str, expected: usize) -> Result<&Column, Error> {
-        let mut candidates = self.columns.get(expected).into_iter().chain(&self.columns);
-        let found = candidates.find(|(other, _)| other == name);
-        found.map(|(_, column)| column).ok_or_else(|| Error::NoColumn(name.to_owned()))
+        Ok(&self.columns[self.position_near(name, expected)?].1)
+    }
+
+    pub(crate) fn position_near(&self, name: &str, expected: usize) -> Result<usize, Error> {
+        let is_named = |at: &usize| self.columns.get(*at).is_some_and(|(other, _)| other == name);
+        [expected]
+            .into_iter()
+            .chain(0..self.columns.len())
+            .find(is_named)
+            .ok_or_else(|| Error::NoColumn(name.to_owned()))
     }
 
     /// A copy of the rows at `indices`, in that order.
@@ -224,25 +236,40 @@ impl Table {
 
     /// Appends the rows of `other`, matching columns by name. A table with no columns takes those of `other`.
     pub fn append(&mut self, other: &Self) -> Result<(), Error> {
-        if self.columns.is_empty() {
-            self.columns.clone_from(&other.columns);
-            return Ok(());
+        self.append_all(&[other])
+    }
+
+    /// As [`Table::append`] for each of `others`, but a column at a time, which is faster.
+    pub fn append_all(&mut self, others: &[&Self]) -> Result<(), Error> {
+        if let (true, [first, rest @ ..]) = (self.columns.is_empty(), others) {
+            self.columns.clone_from(&first.columns);
+            return self.append_all(rest);
         }
         // Checking first leaves the table whole after an error.
-        for (index, (name, column)) in self.columns.iter().enumerate() {
-            match (column, other.column_near(name, index)?) {
-                (Column::Numbers(_), Column::Symbols(_)) => return Err(wrong_type(name, "numbers")),
-                (Column::Symbols(_), Column::Numbers(_)) => return Err(wrong_type(name, "symbols")),
-                _ => {}
+        let mut parts = vec![Vec::with_capacity(others.len()); self.columns.len()];
+        for other in others {
+            for (index, ((name, column), parts)) in self.columns.iter().zip(&mut parts).enumerate() {
+                match (column, other.column_near(name, index)?) {
+                    (Column::Numbers(_), Column::Symbols(_)) => return Err(wrong_type(name, "numbers")),
+                    (Column::Symbols(_), Column::Numbers(_)) => return Err(wrong_type(name, "symbols")),
+                    (_, part) => parts.push(part),
+                }
             }
         }
-        for (index, (name, column)) in self.columns.iter_mut().enumerate() {
-            match (column, other.column_near(name, index)?) {
-                (Column::Numbers(values), Column::Numbers(more)) => values.extend_from_slice(more),
-                (Column::Symbols(symbols), Column::Symbols(more)) => symbols.append(more),
-                _ => {}
+        let added: usize = others.iter().map(|other| other.len()).sum();
+        let columns = self.columns.par_iter_mut().zip(parts).with_min_len(THREAD_WORTHY / added.max(1) + 1);
+        columns.for_each(|((_, column), parts)| {
+            if let Column::Numbers(values) = column {
+                values.reserve(added);
             }
-        }
+            for part in parts {
+                match (&mut *column, part) {
+                    (Column::Numbers(values), Column::Numbers(more)) => values.extend_from_slice(more),
+                    (Column::Symbols(symbols), Column::Symbols(more)) => symbols.append(more),
+                    _ => {}
+                }
+            }
+        });
         Ok(())
     }
 }

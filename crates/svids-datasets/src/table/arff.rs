@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::cell::Decimal;
+use super::delimited::split_plain;
 use super::split::{Dialect, Quoting};
 use crate::lines::{Block, Lines};
 use crate::{Batch, Cause, Columns, Declared, Error, Format};
@@ -62,20 +63,26 @@ fn attribute(text: &str, columns: &mut Columns) -> Result<(), Cause> {
 
 pub(super) fn parse(source: Arc<str>, columns: &Arc<Columns>, block: &Block) -> Batch {
     let mut batch = Batch::new(source, columns.clone(), Decimal::Strict);
+    let mut starts = Vec::new();
     for (line, text) in block.lines().filter(|(_, text)| !text.starts_with('%')) {
         let outcome = match text.strip_prefix('{') {
             Some(pairs) => sparse_row(pairs, &mut batch),
-            None => dense_row(text, &mut batch),
+            None => dense_row(text, &mut starts, &mut batch),
         };
         batch.close(line, outcome);
     }
     batch
 }
 
-fn dense_row(text: &str, batch: &mut Batch) -> Result<(), Cause> {
+fn dense_row(text: &str, starts: &mut Vec<u32>, batch: &mut Batch) -> Result<(), Cause> {
     let (first, expected) = (batch.spans.len(), batch.columns.len());
     let dialect = if text.contains(',') { COMMAS } else { Dialect { separator: b' ', ..COMMAS } };
-    dialect.split(text, |field| batch.push_cell(&field))?;
+    if dialect == COMMAS && memchr::memchr2(b'"', b'\'', text.as_bytes()).is_none() {
+        split_plain(text.as_bytes(), batch.text.len() as u32, b',', starts, &mut batch.spans);
+        batch.text.push_str(text);
+    } else {
+        dialect.split(text, |field| batch.push_cell(&field))?;
+    }
     let found = batch.spans.len() - first;
     batch.keys.extend(0..found as u32);
     if found == expected { Ok(()) } else { Err(Cause::Fields { expected, found }) }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashMapExt};
 use svids_core::Copies;
 
-use super::cell::{Decimal, short_number};
+use super::cell::{Decimal, common_number};
 use crate::{Cause, Cell, Columns, Error, Format};
 
 /// Where a field lies in a batch's text.
@@ -214,6 +214,9 @@ impl<'a> Record<'a> {
             return self.spans.get(column).copied();
         }
         let keys = &self.batch.keys[self.entry.spans.clone()];
+        if keys.get(column).is_some_and(|key| *key as usize == column) {
+            return Some(self.spans[column]);
+        }
         keys.binary_search(&u32::try_from(column).ok()?).ok().map(|position| self.spans[position])
     }
 
@@ -221,19 +224,29 @@ impl<'a> Record<'a> {
     #[inline]
     pub fn text(self, column: usize) -> &'a str {
         match self.span(column) {
-            Some(span) => self.batch.slice(span).trim_matches(|c: char| c.is_whitespace() || c == '\0'),
+            Some(span) => match self.batch.slice(span) {
+                text if matches!(text.as_bytes(), [b'!'..=b'~', .., b'!'..=b'~']) => text,
+                text => text.trim_matches(|c: char| c.is_whitespace() || c == '\0'),
+            },
             None => self.batch.columns.get(column).map_or("", |column| &column.absent),
         }
     }
 
     /// A field's meaning, given the decimal mark that its file uses.
-    #[inline]
+    #[inline(always)]
     pub fn cell(self, column: usize) -> Cell<'a> {
         let bytes = |[start, end]: Span| self.batch.text.as_bytes().get(start as usize..end as usize);
-        match self.span(column).and_then(bytes).and_then(short_number) {
-            Some(value) => Cell::Number(value),
-            None => Cell::parse_with(self.text(column), self.batch.decimal),
+        match self.span(column).and_then(bytes) {
+            Some([]) => Cell::Missing,
+            bytes => bytes
+                .and_then(|bytes| common_number(bytes, self.batch.decimal))
+                .map_or_else(|| self.uncommon_cell(column), Cell::Number),
         }
+    }
+
+    #[inline(never)]
+    fn uncommon_cell(self, column: usize) -> Cell<'a> {
+        Cell::parse_with(self.text(column), self.batch.decimal)
     }
 
     /// The rising indices, as written, and the values of a LIBSVM record. Other formats have none.

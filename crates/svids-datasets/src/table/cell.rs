@@ -32,6 +32,10 @@ impl<'a> Cell<'a> {
     }
 
     pub(crate) fn parse_with(text: &'a str, decimal: Decimal) -> Self {
+        // Of the marks and numbers, only `NA`, `NaN`, `null`, `inf` and their like start with a letter.
+        if text.as_bytes().first().is_some_and(|first| first.is_ascii_alphabetic() && !b"nNiI".contains(first)) {
+            return Self::Text(text);
+        }
         let has_thousands = decimal == Decimal::Comma && is_grouped(text, '.');
         match plain_number(text).filter(|_| !has_thousands).or_else(|| spelled_number(text, decimal)) {
             Some(value) if value.is_nan() => Self::Missing,
@@ -53,7 +57,7 @@ impl Decimal {
 
 /// Most fields in real logs are `0`, `255` or `0.05`. Both parts of the quotient are exact, so it is rounded rightly.
 #[inline]
-pub(crate) fn short_number(bytes: &[u8]) -> Option<f64> {
+fn short_number(bytes: &[u8]) -> Option<f64> {
     let digit = |byte: u8| byte.is_ascii_digit().then(|| u32::from(byte - b'0'));
     match *bytes {
         [a] => Some(f64::from(digit(a)?)),
@@ -63,6 +67,13 @@ pub(crate) fn short_number(bytes: &[u8]) -> Option<f64> {
         }
         _ => None,
     }
+}
+
+/// A finite or infinite number that starts with a digit and means what it would to a program.
+#[inline(always)]
+pub(crate) fn common_number(bytes: &[u8], decimal: Decimal) -> Option<f64> {
+    let is_plain = || decimal != Decimal::Comma && bytes.first().is_some_and(u8::is_ascii_digit);
+    short_number(bytes).or_else(|| if is_plain() { fast_float2::parse(bytes).ok() } else { None })
 }
 
 /// A number as programs write it, NaN and infinities included.

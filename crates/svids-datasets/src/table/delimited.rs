@@ -42,7 +42,14 @@ impl Delimited {
 
     pub fn parse(&self, source: Arc<str>, mut block: Block) -> Batch {
         if self.spaced {
-            block.text = block.text.replace("   ", char::from(self.dialect.separator).encode_utf8(&mut [0; 4]));
+            // `str::replace` searches several times more slowly.
+            let (mut text, mut start) = (String::with_capacity(block.text.len()), 0);
+            for at in memmem::find_iter(block.text.as_bytes(), "   ") {
+                text.push_str(&block.text[start..at]);
+                text.push(char::from(self.dialect.separator));
+                start = at + 3;
+            }
+            block.text = text + &block.text[start..];
         }
         let (text, mut line) = (block.text.as_str(), block.first_line);
         let has_quotes = self.dialect.quoting != Quoting::None && memchr(b'"', text.as_bytes()).is_some();
@@ -100,11 +107,13 @@ impl Delimited {
             return Err("this looks like a row of totals; remove it".into());
         }
         batch.spans.truncate(first + expected);
-        for mark in &self.unset {
-            for index in first..first + expected {
-                if batch.slice(batch.spans[index]).trim_ascii_end() == mark {
-                    batch.spans[index] = [0, 0];
-                }
+        if self.unset.is_empty() {
+            return Ok(true);
+        }
+        for span in &mut batch.spans[first..] {
+            let field = batch.text.as_bytes()[span[0] as usize..span[1] as usize].trim_ascii_end();
+            if self.unset.iter().any(|mark| mark.len() == field.len() && mark.bytes().eq(field.iter().copied())) {
+                *span = [0, 0];
             }
         }
         Ok(true)
@@ -169,7 +178,7 @@ static FIELD_STARTS: [([u32; 8], usize); 256] = {
 
 /// Splits a line that has no quotes. Fields are short and uneven, so it goes eight bytes at a time with no branches.
 #[inline]
-fn split_plain(line: &[u8], offset: u32, separator: u8, starts: &mut Vec<u32>, spans: &mut Vec<Span>) {
+pub(super) fn split_plain(line: &[u8], offset: u32, separator: u8, starts: &mut Vec<u32>, spans: &mut Vec<Span>) {
     const LOW_BITS: u64 = u64::from_ne_bytes([0x7f; 8]);
     const GATHER: u64 = 0x0102_0408_1020_4080;
     let line = line.strip_suffix(b"\n").unwrap_or(line);

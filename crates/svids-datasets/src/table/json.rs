@@ -1,6 +1,6 @@
 //! JSON Lines. Nested objects are flattened with dots, and lists are joined with commas as Zeek's sets are.
 
-use std::fmt::{self, Write};
+use std::fmt;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -14,8 +14,8 @@ use crate::{Batch, Cause, Columns, Format, limits};
 
 pub(super) fn parse(source: Arc<str>, format: Format, block: &Block) -> Batch {
     let mut batch = Batch::new(source, Arc::new(Columns::new(format)), Decimal::Strict);
-    let (known, path, text, fields) = Default::default();
-    let mut flattener = Flattener { columns: Columns::new(format), known, path, text, fields, lists: 0 };
+    let (known, follows, path, text, fields) = Default::default();
+    let mut flattener = Flattener { columns: Columns::new(format), known, follows, path, text, fields, lists: 0 };
     for (line, text) in block.lines().filter(|(_, text)| !text.starts_with('#')) {
         let text = text.trim_start_matches('\u{feff}');
         let outcome =
@@ -46,6 +46,8 @@ struct Flattener {
     columns: Columns,
     /// The column of each key as it is spelled.
     known: HashMap<String, u32>,
+    /// The key and column that last came first in a record, and then those that last came after each column.
+    follows: Vec<(String, u32)>,
     /// The dotted key of the value being read.
     path: String,
     text: String,
@@ -77,6 +79,19 @@ impl Flattener {
     }
 
     fn column(&mut self) -> Result<u32, Cause> {
+        // Records tend to list their keys in one order, and comparing is quicker than hashing.
+        let before = self.fields.last().map_or(0, |(column, _)| *column as usize + 1);
+        if let Some((_, column)) = self.follows.get(before).filter(|(path, _)| *path == self.path) {
+            return Ok(*column);
+        }
+        let column = self.look_up()?;
+        self.follows.resize(self.follows.len().max(before + 1), (String::new(), 0));
+        self.follows[before].0.clone_from(&self.path);
+        self.follows[before].1 = column;
+        Ok(column)
+    }
+
+    fn look_up(&mut self) -> Result<u32, Cause> {
         if let Some(column) = self.known.get(&self.path) {
             return Ok(*column);
         }
@@ -101,9 +116,9 @@ impl Flattener {
         Ok(())
     }
 
-    fn value<E: de::Error>(&mut self, value: impl fmt::Display) -> Result<(), E> {
+    fn value<E: de::Error>(&mut self, value: &str) -> Result<(), E> {
         let start = self.text.len();
-        write!(self.text, "{value}").map_err(E::custom)?;
+        self.text.push_str(value);
         self.end_field(start)
     }
 }
@@ -125,22 +140,25 @@ impl<'de> Visitor<'de> for &mut Flattener {
 
     fn visit_bool<E: de::Error>(self, value: bool) -> Result<(), E> {
         match self.columns.format() {
-            Format::ZeekJson => self.value(if value { 'T' } else { 'F' }),
-            _ => self.value(value),
+            Format::ZeekJson => self.value(if value { "T" } else { "F" }),
+            _ => self.value(if value { "true" } else { "false" }),
         }
     }
 
     fn visit_i64<E: de::Error>(self, value: i64) -> Result<(), E> {
-        self.value(value)
+        self.value(itoa::Buffer::new().format(value))
     }
 
     fn visit_u64<E: de::Error>(self, value: u64) -> Result<(), E> {
-        self.value(value)
+        self.value(itoa::Buffer::new().format(value))
     }
 
     fn visit_f64<E: de::Error>(self, value: f64) -> Result<(), E> {
-        // The debug form uses an exponent where the plain one would write 300 zeros.
-        self.value(format_args!("{value:?}"))
+        match value.abs() {
+            1e-4..1e16 => self.value(zmij::Buffer::new().format(value)),
+            // A number may be a saved model's category, so exponents keep the standard library's spelling.
+            _ => self.value(&format!("{value:?}")),
+        }
     }
 
     fn visit_str<E: de::Error>(self, value: &str) -> Result<(), E> {

@@ -41,7 +41,10 @@ impl Symbols {
     /// The number of `name`, if it has one.
     #[inline]
     pub fn id(&self, name: &str) -> Option<u32> {
-        self.ids.get(name).copied()
+        match small_number(name.as_bytes()) {
+            Some((number, [])) => self.id_of_number(number),
+            _ => self.ids.get(name).copied(),
+        }
     }
 
     /// As [`Self::id`] for a name that [`small_number`] has read, without hashing.

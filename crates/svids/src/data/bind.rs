@@ -6,6 +6,7 @@ use svids_core::Rows;
 use svids_datasets::{Batch, Cell, Format};
 use svids_features::{Column, Symbols, Table};
 
+use super::scan::Scan;
 use crate::{Error, Field, Form, Result, Samples, Schema};
 
 /// A batch's values.
@@ -22,8 +23,8 @@ pub(crate) struct Bound {
 
 /// Reads the schema's columns. An error means that no record of this input can be read.
 ///
-/// `label` is the batch's column of labels, if one is known.
-pub(crate) fn bind(schema: &Schema, batch: &Batch, label: Option<usize>) -> Result<Bound> {
+/// `label` is the batch's column of labels, if one is known. `scans` are those of its columns, or none.
+pub(crate) fn bind(schema: &Schema, batch: &Batch, label: Option<usize>, mut scans: Vec<Scan>) -> Result<Bound> {
     let found = Form::of_table(batch.columns().format());
     if found != schema.form {
         return Err(Error::Form { expected: schema.form, found }.in_source(batch.source()));
@@ -34,8 +35,12 @@ pub(crate) fn bind(schema: &Schema, batch: &Batch, label: Option<usize>) -> Resu
     } else {
         check_width(schema, batch, label)?;
         let positions = locate(schema, batch, &mut errors)?;
+        if scans.is_empty() {
+            let numeric = schema.fields.iter().zip(&positions).filter(|(field, _)| !field.symbolic);
+            scans = Scan::all(batch, numeric.filter_map(|(_, position)| *position));
+        }
         let read = |(field, position): (&Field, &Option<usize>)| {
-            (field.name.clone(), read_column(field, *position, batch, &mut errors))
+            (field.name.clone(), read_column(field, *position, batch, &mut scans, &mut errors))
         };
         (Samples::Table(Table::new(schema.fields.iter().zip(&positions).map(read).collect())?), positions)
     };
@@ -87,11 +92,20 @@ fn locate(schema: &Schema, batch: &Batch, faults: &mut Faults) -> Result<Vec<Opt
     Ok(positions)
 }
 
-fn read_column(field: &Field, position: Option<usize>, batch: &Batch, faults: &mut Faults) -> Column {
+fn read_column(
+    field: &Field,
+    position: Option<usize>,
+    batch: &Batch,
+    scans: &mut [Scan],
+    faults: &mut Faults,
+) -> Column {
     match (position, field.symbolic) {
         (None, true) => Column::Symbols(std::iter::repeat_n("", batch.len()).collect()),
         (None, false) => Column::Numbers(vec![f64::NAN; batch.len()]),
         (Some(column), true) => Column::Symbols(categories(batch, column)),
+        (Some(column), false) if scans[column].values.len() == batch.len() => {
+            Column::Numbers(std::mem::take(&mut scans[column].values))
+        }
         (Some(column), false) => {
             let number = |(index, record): (usize, svids_datasets::Record<'_>)| match record.cell(column) {
                 Cell::Number(number) => number,
@@ -107,8 +121,12 @@ fn read_column(field: &Field, position: Option<usize>, batch: &Batch, faults: &m
     }
 }
 
+pub(super) fn words_in(batch: &Batch, column: usize) -> Symbols {
+    batch.records().map(|record| record.text(column)).collect()
+}
+
 fn categories(batch: &Batch, column: usize) -> Symbols {
-    let words: Symbols = batch.records().map(|record| record.text(column)).collect();
+    let words = words_in(batch, column);
     let plain: Vec<String> = words.names().iter().map(|word| plain_spelling(word)).collect();
     if plain == words.names() { words } else { words.codes().iter().map(|code| &plain[*code as usize]).collect() }
 }

@@ -130,11 +130,23 @@ impl Dataset {
 
     /// Appends the samples of `other`.
     pub fn append(&mut self, other: &Self) -> Result<()> {
-        self.samples.append(&other.samples)?;
-        self.labels.extend_from_slice(&other.labels);
-        self.types.append(&other.types);
-        let new: Vec<String> = other.sources.iter().filter(|source| !self.sources.contains(source)).cloned().collect();
-        self.sources.extend(new);
+        self.append_all(std::slice::from_ref(other))
+    }
+
+    pub(crate) fn append_all(&mut self, others: &[Self]) -> Result<()> {
+        let tables =
+            others.iter().map(|other| if let Samples::Table(table) = &other.samples { Some(table) } else { None });
+        match (&mut self.samples, tables.collect::<Option<Vec<_>>>()) {
+            (Samples::Table(table), Some(more)) => table.append_all(&more)?,
+            (samples, _) => others.iter().try_for_each(|other| samples.append(&other.samples))?,
+        }
+        for other in others {
+            self.labels.extend_from_slice(&other.labels);
+            self.types.append(&other.types);
+            let new: Vec<String> =
+                other.sources.iter().filter(|source| !self.sources.contains(source)).cloned().collect();
+            self.sources.extend(new);
+        }
         Ok(())
     }
 

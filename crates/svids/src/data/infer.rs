@@ -6,6 +6,7 @@ use svids_core::Label;
 use svids_datasets::{Batch, Cell, Column, Columns, Declared, Record, column_key, limits};
 use svids_features::{Column as Values, Table};
 
+use super::scan::Scan;
 use super::{labels, roles};
 use crate::{ColumnSpec, Dataset, Error, Field, Form, LeftOut, Result, Samples, Schema, Why};
 
@@ -28,33 +29,32 @@ struct Profile<'a> {
 }
 
 impl<'a> Profile<'a> {
-    fn of(name: &str, batches: &[&'a Batch]) -> Self {
+    fn of(name: &str, batches: &[&'a Batch], scans: &[Vec<Scan>]) -> Self {
         let mut profile = Self::default();
-        for batch in batches {
-            match batch.columns().position(name) {
-                Some(column) => batch.records().for_each(|record| profile.add(record, column)),
-                None => profile.gaps = true,
+        for (batch, scans) in batches.iter().zip(scans) {
+            let Some(column) = batch.columns().position(name) else {
+                profile.gaps = true;
+                continue;
+            };
+            let Scan { words, gaps, ref values } = scans[column];
+            let numbers = if words > 0 { batch.len() - words - gaps } else { values.len() - gaps };
+            if numbers > 0 && profile.numbers < SAMPLE || words > 0 && profile.words < SAMPLE {
+                batch.records().for_each(|record| profile.sample(record, column));
             }
+            (profile.numbers, profile.words) = (profile.numbers + numbers, profile.words + words);
+            profile.gaps |= gaps > 0;
         }
         profile
     }
 
-    fn add(&mut self, record: Record<'a>, column: usize) {
+    fn sample(&mut self, record: Record<'a>, column: usize) {
         match record.cell(column) {
-            Cell::Missing => self.gaps = true,
-            Cell::Number(number) => {
-                self.numbers += 1;
-                if self.numbers <= SAMPLE {
-                    self.first_numbers.push(number);
-                }
-            }
-            Cell::Text(word) => {
-                self.words += 1;
+            Cell::Number(number) if self.first_numbers.len() < SAMPLE => self.first_numbers.push(number),
+            Cell::Text(word) if self.first_words.len() < SAMPLE => {
                 self.first_word.get_or_insert(record);
-                if self.words <= SAMPLE {
-                    self.first_words.push(word);
-                }
+                self.first_words.push(word);
             }
+            _ => {}
         }
     }
 
@@ -127,8 +127,8 @@ fn check_size(columns: usize, batches: &[&Batch]) -> Result<()> {
     )))
 }
 
-/// The schema of one or more batches.
-pub(super) fn infer(batches: &[&Batch], spec: &ColumnSpec) -> Result<Schema> {
+/// The schema of one or more batches, and what was read of each on the way.
+pub(super) fn infer(batches: &[&Batch], spec: &ColumnSpec) -> Result<(Schema, Vec<Vec<Scan>>)> {
     let first = batches[0].columns();
     let mut schema = Schema::bare(Form::of_table(first.format()), Some(first.format()));
     let columns = all_columns(batches);
@@ -141,14 +141,25 @@ pub(super) fn infer(batches: &[&Batch], spec: &ColumnSpec) -> Result<Schema> {
         columns.into_iter().partition(|column| Some(column_key(&column.name)) == label);
     schema.label = label.first().map(|column| column.name.clone());
     if schema.form == Form::Sparse {
-        return Ok(schema);
+        return Ok((schema, Vec::new()));
     }
     schema.unnamed_columns = (!first.has_names()).then_some(first.len());
 
     let ignored = keys_of(&spec.ignore, "--ignore", batches)?;
     let kept = keys_of(&spec.keep, "--keep", batches)?;
     let symbolic = keys_of(&spec.symbolic, "--symbolic", batches)?;
-    let profiles: Vec<Profile<'_>> = others.par_iter().map(|column| Profile::of(&column.name, batches)).collect();
+    let is_settled = |column: &&&Column| {
+        let key = column_key(&column.name);
+        !kept.contains(&key) && !symbolic.contains(&key) && roles::by_name(column).is_some_and(|why| why != Why::Label)
+    };
+    let settled: HashSet<&str> = others.iter().filter(is_settled).map(|column| column.name.as_str()).collect();
+    let scan = |batch: &&Batch| {
+        let columns = batch.columns();
+        Scan::all(batch, (0..columns.len()).filter(|at| !settled.contains(columns[*at].name.as_str())))
+    };
+    let scans: Vec<Vec<Scan>> = batches.par_iter().map(scan).collect();
+    let profiles: Vec<Profile<'_>> =
+        others.par_iter().map(|column| Profile::of(&column.name, batches, &scans)).collect();
     for (column, profile) in others.iter().zip(&profiles) {
         let (name, key) = (column.name.clone(), column_key(&column.name));
         let role = match () {
@@ -172,7 +183,7 @@ pub(super) fn infer(batches: &[&Batch], spec: &ColumnSpec) -> Result<Schema> {
         return Err(Error::unfit(format!("{source}: no column is left to learn from ({left_out}); --keep uses one")));
     }
     schema.fields.sort_by_cached_key(|field| column_key(&field.name));
-    Ok(schema)
+    Ok((schema, scans))
 }
 
 fn is_symbolic(column: &Column, profile: &Profile<'_>) -> Result<bool> {

@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use svids_core::Label;
-use svids_datasets::{Batch, Cause, Input, Options, TableReader, Traces, for_each_input};
+use svids_datasets::{Batch, Cause, Chunk, Input, Options, TableReader, Traces, for_each_input};
 
 use super::schema::check_calls;
 use crate::{Result, Schema};
@@ -95,18 +95,22 @@ impl Inputs {
 }
 
 fn for_each_batch(mut reader: TableReader<'_>, take: &mut dyn FnMut(Batch) -> Result<()>) -> Result<()> {
-    loop {
-        let chunks = std::iter::from_fn(|| reader.next_chunk().transpose()).take(CHUNKS_AT_ONCE);
-        let chunks = chunks.collect::<Result<Vec<_>, _>>()?;
-        let ended = chunks.len() < CHUNKS_AT_ONCE;
-        for batch in chunks.into_par_iter().map(|chunk| chunk.parse()).collect::<Vec<_>>() {
+    let mut read =
+        || std::iter::from_fn(|| reader.next_chunk().transpose()).take(CHUNKS_AT_ONCE).collect::<Result<Vec<_>, _>>();
+    let mut chunks = read()?;
+    while !chunks.is_empty() {
+        let (ended, mut batches) = (chunks.len() < CHUNKS_AT_ONCE, Vec::new());
+        let next = rayon::in_place_scope(|scope| {
+            scope.spawn(|_| batches = chunks.into_par_iter().map(Chunk::parse).collect());
+            if ended { Ok(Vec::new()) } else { read() }
+        });
+        for batch in batches {
             batch.check()?;
             if !batch.is_empty() {
                 take(batch)?;
             }
         }
-        if ended {
-            return Ok(());
-        }
+        chunks = next?;
     }
+    Ok(())
 }

@@ -8,6 +8,7 @@ mod labels;
 mod read;
 mod roles;
 mod samples;
+mod scan;
 mod schema;
 
 pub(crate) use bind::bind;

@@ -8,10 +8,11 @@ use svids_core::{Control, Label};
 use svids_datasets::{Batch, Traces};
 use svids_features::{Column, Symbols};
 
+use super::bind::{bind, words_in};
 use super::dataset::plain_type;
+use super::infer;
 use super::inputs::{Content, Labelling, Piece};
 use super::labels::{self, Labeller};
-use super::{bind, infer};
 use crate::{ColumnSpec, Dataset, Error, Form, Inputs, Result, Samples, Schema};
 
 /// The most distinct values in a column of categories or labels.
@@ -132,23 +133,27 @@ impl<'a> Reading<'a> {
     fn convert(&mut self, pieces: Vec<Piece<'_>>) -> Result<Option<Dataset>> {
         let Some(first) = pieces.first() else { return Ok(None) };
         let fresh = self.schema.is_none();
-        let schema = match (self.schema.take(), &first.content) {
-            (Some(schema), _) => schema,
-            (None, Content::Traces(traces)) => Schema::bare(Form::Traces, traces.format),
+        let (schema, scans) = match (self.schema.take(), &first.content) {
+            (Some(schema), _) => (schema, Vec::new()),
+            (None, Content::Traces(traces)) => (Schema::bare(Form::Traces, traces.format), Vec::new()),
             (None, Content::Records(_)) => {
                 infer::infer(&pieces.iter().filter_map(batch_of).collect::<Vec<_>>(), self.columns)?
             }
         };
-        let bound: Vec<_> = pieces
-            .par_iter()
-            .map(|piece| batch_of(piece).map(|batch| bind(&schema, batch, self.label_column(&schema, batch))))
-            .collect();
+        let mut scans = scans.into_iter();
+        let batches: Vec<_> =
+            pieces.iter().map(|piece| Some((batch_of(piece)?, scans.next().unwrap_or_default()))).collect();
+        let bind = |(batch, scans)| {
+            let label = self.label_column(&schema, batch);
+            Ok::<_, Error>((bind(&schema, batch, label, scans)?, label.map(|column| words_in(batch, column))))
+        };
+        let bound: Vec<_> = batches.into_par_iter().map(|batch| batch.map(bind)).collect();
         let mut parts = pieces.into_iter().zip(bound).map(|(piece, bound)| {
             let Piece { path, labelling, content } = piece;
             let (samples, (labels, types)) = match (content, bound.transpose()?) {
-                (Content::Records(batch), Some(bound)) => match bound.errors.into_iter().next() {
+                (Content::Records(batch), Some((bound, words))) => match bound.errors.into_iter().next() {
                     Some(error) => return Err(error.into()),
-                    None => (bound.samples, self.label_records(&schema, &batch, labelling, path)?),
+                    None => (bound.samples, self.label_records(&schema, &batch, words, labelling, path)?),
                 },
                 (Content::Traces(traces), _) if schema.form == Form::Traces => {
                     let labelled = label_traces(&traces, labelling, path)?;
@@ -159,7 +164,7 @@ impl<'a> Reading<'a> {
             Ok(Dataset { schema: schema.clone(), samples, labels, types, sources: vec![path.display().to_string()] })
         });
         let Some(mut data) = parts.next().transpose()? else { return Ok(None) };
-        parts.try_for_each(|part| data.append(&part?))?;
+        data.append_all(&parts.collect::<Result<Vec<_>>>()?)?;
         if fresh {
             infer::drop_second_labels(&mut data, self.columns)?;
         }
@@ -176,9 +181,15 @@ impl<'a> Reading<'a> {
         }
     }
 
-    fn label_records(&mut self, schema: &Schema, batch: &Batch, labelling: Labelling, path: &Path) -> Result<Labelled> {
-        let words_in = |column: usize| batch.records().map(|record| record.text(column)).collect::<Symbols>();
-        let words = self.label_column(schema, batch).map(words_in);
+    /// `words` are those in the batch's column of labels.
+    fn label_records(
+        &mut self,
+        schema: &Schema,
+        batch: &Batch,
+        words: Option<Symbols>,
+        labelling: Labelling,
+        path: &Path,
+    ) -> Result<Labelled> {
         let labels: Vec<Option<Label>> = match (labelling, &words) {
             (Labelling::All(label), _) => vec![label; batch.len()],
             (Labelling::ByColumn, Some(words)) => {
@@ -198,7 +209,8 @@ impl<'a> Reading<'a> {
                 return Err(Error::unfit(format!("{}: there is no column {wanted}; {advice}", batch.source())));
             }
         };
-        let detail = schema.type_column.as_ref().and_then(|name| batch.columns().position(name)).map(words_in);
+        let detail =
+            schema.type_column.as_ref().and_then(|name| batch.columns().position(name)).map(|at| words_in(batch, at));
         let normal = self.labeller.normal_label().unwrap_or_else(|| "normal".into());
         let namers: Vec<_> =
             [detail, words].into_iter().flatten().map(|words| (type_names(&words, &normal), words)).collect();

@@ -72,7 +72,7 @@ impl Detector {
     /// may be scored on any thread.
     pub fn score_batch(&self, batch: &Batch, history: &mut History) -> Result<Scored> {
         let (parts, threshold) = (&self.0, self.threshold());
-        let bound = bind(&parts.schema, batch, None)?;
+        let bound = bind(&parts.schema, batch, None, Vec::new())?;
         let samples = parts.in_context(&bound.samples, history)?;
         let model = &parts.main.model;
         let mut views = model.views(&samples)?;
