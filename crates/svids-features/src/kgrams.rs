@@ -1,4 +1,4 @@
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use hashbrown::HashTable;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -56,6 +56,9 @@ pub enum KGramWeight {
     Root,
     /// 1.
     Binary,
+    /// `ln(1 + count)` times the k-gram's rarity, `1 + ln((1 + n) / (1 + m))`, where it is in `m` of the `n` distinct
+    /// traces of training. A k-gram that training lacks weighs most.
+    TfIdf,
 }
 
 impl KGramWeight {
@@ -63,7 +66,7 @@ impl KGramWeight {
         match self {
             Self::Counts => count,
             Self::Shares => count / total,
-            Self::Log => count.ln_1p(),
+            Self::Log | Self::TfIdf => count.ln_1p(),
             Self::Root => count.sqrt(),
             Self::Binary => 1.0,
         }
@@ -78,6 +81,8 @@ pub struct KGrams {
     /// K-gram `i` is `symbols[offsets[i]..offsets[i + 1]]`.
     symbols: Vec<u32>,
     offsets: Vec<usize>,
+    /// Under [`KGramWeight::TfIdf`], each k-gram's factor, and last that of all others.
+    rarities: Vec<f32>,
     #[serde(skip)]
     columns: HashTable<u32>,
 }
@@ -87,12 +92,14 @@ struct Stored {
     spec: KGramSpec,
     symbols: Vec<u32>,
     offsets: Vec<usize>,
+    #[serde(default)]
+    rarities: Vec<f32>,
 }
 
 impl TryFrom<Stored> for KGrams {
     type Error = Error;
 
-    fn try_from(Stored { spec, symbols, offsets }: Stored) -> Result<Self, Error> {
+    fn try_from(Stored { spec, symbols, offsets, rarities }: Stored) -> Result<Self, Error> {
         spec.check()?;
         require(offsets.is_sorted() && offsets.last() == Some(&symbols.len()), "offsets", "rising to the last symbol")?;
         let known = offsets.len() - 1;
@@ -101,7 +108,7 @@ impl TryFrom<Stored> for KGrams {
         for column in 0..known as u32 {
             columns.insert_unique(hash(&column), column, hash);
         }
-        Ok(Self { spec, symbols, offsets, columns })
+        Ok(Self { spec, symbols, offsets, rarities, columns })
     }
 }
 
@@ -118,16 +125,26 @@ impl KGrams {
             return Err(Error::Empty);
         }
         let (distinct, _) = distinct_traces(traces);
-        let sets = distinct.par_iter().fold(HashSet::default, |mut set, trace| {
-            spec.grams(trace).for_each(|gram| _ = set.insert(gram));
-            set
+        // For each k-gram, the number of traces that have it and the last of them.
+        let tallies = distinct.par_iter().enumerate().fold(HashMap::default, |mut tallies, (number, trace)| {
+            for gram in spec.grams(trace) {
+                let (holders, last) = tallies.entry(gram).or_insert((1_usize, number));
+                *holders += usize::from(std::mem::replace(last, number) != number);
+            }
+            tallies
         });
-        let mut grams: Vec<&[u32]> = sets.flatten_iter().collect();
+        let mut grams: Vec<_> = tallies.flatten_iter().map(|(gram, (holders, _))| (gram, holders)).collect();
         grams.par_sort_unstable();
-        grams.dedup();
-        let mut offsets = vec![0];
-        grams.iter().for_each(|gram| offsets.push(offsets[offsets.len() - 1] + gram.len()));
-        Stored { spec: spec.clone(), symbols: grams.concat(), offsets }.try_into()
+        let (mut symbols, mut offsets, mut holders) = (Vec::new(), vec![0], Vec::new());
+        for same in grams.chunk_by(|a, b| a.0 == b.0) {
+            symbols.extend(same[0].0);
+            offsets.push(symbols.len());
+            holders.push(same.iter().map(|(_, holders)| holders).sum());
+        }
+        let rarity = |holders: usize| (1.0 + ((1 + distinct.len()) as f64 / (1 + holders) as f64).ln()) as f32;
+        let rarities =
+            holders.into_iter().chain([0]).filter(|_| spec.weight == KGramWeight::TfIdf).map(rarity).collect();
+        Stored { spec: spec.clone(), symbols, offsets, rarities }.try_into()
     }
 
     /// How traces are cut and counted.
@@ -202,6 +219,10 @@ impl KGrams {
     fn weigh(&self, entries: &mut [(u32, f64)]) {
         let total = entries.iter().map(|(_, count)| count).sum();
         entries.iter_mut().for_each(|(_, value)| *value = self.spec.weight.of(*value, total));
+        if let Some(of_others) = self.rarities.last() {
+            let rarity = |column: u32| f64::from(*self.rarities.get(column as usize).unwrap_or(of_others));
+            entries.iter_mut().for_each(|(column, value)| *value *= rarity(*column));
+        }
         if self.spec.unit_length {
             let length = entries.iter().map(|(_, value)| value * value).sum::<f64>().sqrt();
             entries.iter_mut().for_each(|(_, value)| *value /= length);

@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod baseline;
 mod encoder;
 mod error;
 mod kgrams;
@@ -12,6 +13,7 @@ mod spec;
 mod symbols;
 mod table;
 
+pub use baseline::{Baseline, Shifts};
 pub use encoder::Encoder;
 pub use error::Error;
 pub use kgrams::{KGramSpec, KGramWeight, KGrams};

@@ -12,6 +12,9 @@ const RANK_INTERVALS: usize = 256;
 /// What [`Scale::Spread`] adds to a deviation, as a share of the range.
 const LEAST_SPREAD: f64 = 0.005;
 
+/// The whole column's share in a category's variance, so that a very steady category does not make every change huge.
+const SHARED_VARIANCE: f64 = 0.25;
+
 /// `(value - offset) / divisor`, or its `asinh` if squashed.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Scaler {
@@ -27,10 +30,7 @@ impl Scaler {
         let (offset, spread) = match scale {
             Scale::None => (0.0, 1.0),
             Scale::Standard if low < high => moments(values, low),
-            Scale::Spread => {
-                let range = if low < high { high - low } else { 1.0 };
-                (median(&mut values.to_vec()), moments(values, low).1 + LEAST_SPREAD * range)
-            }
+            Scale::Spread => (median(&mut values.to_vec()), spread(values).1),
             Scale::MinMax | Scale::Standard => (low, high - low),
         };
         Self { offset, divisor: if spread > 0.0 { spread } else { 1.0 }, squashed: scale == Scale::Spread }
@@ -41,6 +41,13 @@ impl Scaler {
         let scaled = (value - self.offset) / self.divisor;
         if self.squashed && scaled != 0.0 { scaled.clamp(-LARGEST_INPUT, LARGEST_INPUT).asinh() } else { scaled }
     }
+}
+
+/// The mean of `values`, and their standard deviation widened so that it is never zero.
+pub(crate) fn spread(values: &[f64]) -> (f64, f64) {
+    let (low, high) = range(values);
+    let (mean, deviation) = moments(values, low);
+    (mean, deviation + LEAST_SPREAD * if low < high { high - low } else { 1.0 })
 }
 
 /// The mean and standard deviation of `values`, of which the least is `low`.
@@ -134,6 +141,9 @@ pub(crate) struct NumberEncoder {
     high: f64,
     curve: Curve,
     scaler: Scaler,
+    /// What takes the place of `scaler` for each known category.
+    #[serde(default)]
+    categories: Vec<Option<Scaler>>,
     pub(crate) marks_missing: bool,
 }
 
@@ -150,7 +160,7 @@ impl NumberEncoder {
             finite = vec![curve.apply(low), curve.apply(high)];
         }
         let marks_missing = values.iter().any(|value| value.is_nan());
-        Self { fill, low, high, scaler: Scaler::fit(&finite, spec.scale), curve, marks_missing }
+        Self { fill, low, high, scaler: Scaler::fit(&finite, spec.scale), curve, categories: Vec::new(), marks_missing }
     }
 
     /// Takes the curve and scale from the `reference` values, and the treatment of gaps and infinities from `all`.
@@ -162,19 +172,40 @@ impl NumberEncoder {
         Self { low, high, marks_missing: all.iter().any(|value| value.is_nan()), ..Self::fit(reference, spec) }
     }
 
+    /// Gives each category that has rows among `groups` its own median and deviation.
+    pub(crate) fn fit_categories(&mut self, values: &[f64], groups: &[Vec<usize>]) {
+        let curved =
+            |values: &[f64]| finite(values).into_iter().map(|value| self.curve.apply(value)).collect::<Vec<_>>();
+        let deviation = |values: &[f64]| moments(values, range(values).0).1;
+        let whole = deviation(&curved(values)).min(self.scaler.divisor);
+        let fit = |rows: &Vec<usize>| {
+            let mut own = curved(&rows.iter().map(|row| values[*row]).collect::<Vec<_>>());
+            let blended = ((1.0 - SHARED_VARIANCE) * deviation(&own).powi(2) + SHARED_VARIANCE * whole * whole).sqrt();
+            // The widening of the whole column's deviation carries over.
+            let divisor = blended + (self.scaler.divisor - whole);
+            (self.scaler.squashed && !own.is_empty()).then(|| Scaler {
+                offset: median(&mut own),
+                divisor,
+                squashed: true,
+            })
+        };
+        self.categories = groups.iter().map(fit).collect();
+    }
+
     #[inline]
-    pub(crate) fn apply(&self, value: f64) -> f64 {
+    pub(crate) fn apply(&self, value: f64, category: Option<usize>) -> f64 {
         let finite = match value {
             _ if value.is_finite() => bounded(value),
             f64::INFINITY => self.high,
             f64::NEG_INFINITY => self.low,
             _ => self.fill,
         };
-        self.scaler.apply(self.curve.apply(finite))
+        let own = category.and_then(|category| *self.categories.get(category)?);
+        own.unwrap_or(self.scaler).apply(self.curve.apply(finite))
     }
 }
 
-fn finite(values: &[f64]) -> Vec<f64> {
+pub(crate) fn finite(values: &[f64]) -> Vec<f64> {
     values.iter().filter(|value| value.is_finite()).map(|value| bounded(*value)).collect()
 }
 

@@ -42,6 +42,10 @@ impl SymbolEncoder {
         encoder
     }
 
+    pub(crate) fn known(&self) -> usize {
+        self.known.len()
+    }
+
     pub(crate) fn width(&self) -> usize {
         if self.scaler.is_some() { 1 } else { self.known.len() + 1 }
     }

@@ -121,3 +121,38 @@ proptest! {
         prop_assert_eq!(loaded, encoder);
     }
 }
+
+#[test]
+fn numbers_are_scaled_within_the_categories_that_explain_them() {
+    let table = |rows: Vec<(f64, &str, &str)>| {
+        Table::new(vec![
+            ("x".into(), Column::Numbers(rows.iter().map(|row| row.0).collect())),
+            ("service".into(), Column::Symbols(rows.iter().map(|row| row.1).collect())),
+            ("noise".into(), Column::Symbols(rows.iter().map(|row| row.2).collect())),
+        ])
+        .unwrap()
+    };
+    // Each service is constant, and the whole column has a deviation of 50 and an upper median of 100.
+    let row = |at: usize| (100.0 * (at % 2) as f64, ["dns", "web"][at % 2], ["a", "b", "c"][at % 3]);
+    let (train, all) = (table((0..300).map(row).collect()), [true; 300]);
+    let encoder = Encoder::fit(&train, &EncoderSpec { scale: Scale::Spread, ..spec() }).unwrap();
+    let test = table(vec![(0.0, "dns", "a"), (100.0, "dns", "a"), (100.0, "web", "a"), (0.0, "ssh", "a")]);
+    let rows = encoder.by_category(&train, &all).unwrap().transform(&test).unwrap();
+    for (row, expected) in rows.iter().zip([0.0, 100.0 / 25.5, 0.0, -100.0 / 50.5_f32]) {
+        assert!((row.values()[0] - expected.asinh()).abs() < 1e-6, "{:?}", row.values());
+    }
+}
+
+#[test]
+fn whitening_shrinks_only_the_direction_in_which_features_move_together() {
+    let table = |x: &[f64], y: &[f64]| {
+        Table::new(vec![("x".into(), Column::Numbers(x.to_vec())), ("y".into(), Column::Numbers(y.to_vec()))]).unwrap()
+    };
+    // The variance is 2 along (1, 1) and 0 across it, so the factors are 1 / sqrt(3) and 1.
+    let train = table(&[-1.0, 1.0], &[-1.0, 1.0]);
+    let encoder =
+        Encoder::fit(&train, &EncoderSpec { scale: Scale::None, ..spec() }).unwrap().whitened(&train).unwrap();
+    let rows = encoder.transform(&table(&[1.0, 1.0], &[1.0, -1.0])).unwrap();
+    let along = 3.0_f32.sqrt().recip();
+    assert!(rows.values().iter().zip([along, along, 1.0, -1.0]).all(|(a, b)| (a - b).abs() < 1e-6), "{rows:?}");
+}

@@ -71,3 +71,13 @@ proptest! {
         prop_assert!((squared_distance(a, b) - squared_distance(c, d)).abs() < 1e-2);
     }
 }
+
+#[test]
+fn tf_idf_weighs_a_k_gram_by_how_few_distinct_traces_have_it() {
+    let spec = KGramSpec { lengths: vec![1], weight: KGramWeight::TfIdf, ..KGramSpec::default() };
+    let grams = KGrams::fit(&[vec![1, 1, 2, 1], vec![1], vec![1], vec![1, 3]], &spec).unwrap();
+    let rows = grams.transform(&[[1, 1, 2, 9]]).unwrap();
+    let two = 2.0_f32.ln();
+    let expected = [3.0_f32.ln(), two * (1.0 + two), two * (1.0 + 2.0 * two)];
+    assert!(rows.values().len() == 3 && rows.values().iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-6));
+}

@@ -1,5 +1,6 @@
 //! The transforms against hand-worked cases and plain counting.
 
+mod baseline;
 mod encoder;
 mod kgrams;
 mod resample;

@@ -1,4 +1,4 @@
-//! The default method: a narrow sphere around the normal samples, plus an SVM if there are attacks to learn from.
+//! The default method: a sphere around the normal samples, plus an SVM if there are attacks to learn from.
 //!
 //! The SVM catches what is like a known attack, and the sphere what is unlike normal behaviour.
 //! `docs/default-detector.md` describes it, with what else was tried.
@@ -21,11 +21,14 @@ use tune::{Choice, Choices};
 use crate::model::{Lesson, Recipe};
 use crate::procedure::{Fitted, fit_one};
 use crate::search::natural_gamma;
-use crate::{Dataset, Form, Join, KernelSpec, Member, Method, Model, OneClassSpec, Result, Spec};
+use crate::{Dataset, Join, KernelSpec, Member, Method, Model, OneClassSpec, Result, Spec};
 
 /// The most rows that the sphere learns from. Its support vectors, and so the cost of scoring, grow with them.
 const NORMAL_SAMPLE: usize = 10_000;
 const NU: f64 = 0.02;
+/// Gamma times the normal samples' variance, for the sphere around them and for those around the families of attack.
+const NARROWNESS: f64 = 2.0;
+const FAMILY_NARROWNESS: f64 = 4.0;
 /// The most normal rows and attacks that the SVM learns from.
 const SVM_SAMPLE: (usize, usize) = (70_000, 30_000);
 /// With more names than this, labels are more likely notes than types.
@@ -39,8 +42,8 @@ fn svm_recipe(spec: &Spec, c: f64, gamma: f64) -> Recipe {
     Recipe { method: Method::Svm {}, kernel: spec.kernel.with_gamma(gamma), c, class_weights: spec.class_weights }
 }
 
-fn narrowness(spec: &Spec, form: Form) -> f64 {
-    spec.auto.narrowness.unwrap_or(if form == Form::Traces { 8.0 } else { 4.0 })
+fn narrowness(spec: &Spec) -> f64 {
+    spec.auto.narrowness.unwrap_or(NARROWNESS)
 }
 
 /// Fits the default method on all of `data`.
@@ -50,14 +53,14 @@ pub(crate) fn fit(spec: &Spec, data: &Dataset, control: &Control) -> Result<Fitt
         // With no SVM, a kernel that the user chose can only be meant for the sphere.
         return fit_one(spec, &Method::Svdd(OneClassSpec::default()), data, control);
     }
-    let (features, pools) = (features::fit(data, &spec.features)?, Pools::new(data, spec.seed));
+    let (features, pools) = (features::fit(data, spec)?, Pools::new(data, spec.seed));
     let (settings, plain) = (spec.settings(control), Spec { oversample: false, ..spec.clone() });
     let lesson = |rows: &[usize], spec: &Spec| Lesson::new(&features, &data.select(rows), spec);
 
     let normal = lesson(&pools.draw(NORMAL_SAMPLE, 0).0, &plain)?;
     let natural = natural_gamma(&normal.rows);
-    let sphere = sphere_recipe(Kernel::Rbf { gamma: narrowness(spec, data.samples.form()) * natural }, NU);
-    let mut families = spec.auto.families.then(|| Families::new(sphere.kernel));
+    let sphere = sphere_recipe(Kernel::Rbf { gamma: narrowness(spec) * natural }, NU);
+    let mut families = spec.auto.families.then(|| Families::new(Kernel::Rbf { gamma: FAMILY_NARROWNESS * natural }));
     let (mut members, mut weights, mut search, mut notes) = (Vec::new(), Vec::new(), None, Vec::new());
     let mut sphere_weight = 1.0;
     if supervised {
@@ -113,7 +116,7 @@ pub(crate) fn extend(
         let mut all = lesson.clone();
         all.rows.append(sphere.expansion.combination().vectors())?;
         all.labels.resize(all.rows.len(), Label::Normal);
-        let Choice { svm, .. } = Choices::new(spec, gamma / narrowness(spec, data.samples.form())).middle();
+        let Choice { svm, .. } = Choices::new(spec, gamma / narrowness(spec)).middle();
         members.push(Member::fit(svm, 0, &all, settings, spec.seed)?);
         weights.push(1.0);
     }

@@ -12,9 +12,12 @@ pub struct AutoSpec {
     /// The weight of the model of normal samples beside the SVM: a number, or a list to search, in which the first of
     /// equals wins. Zero leaves that model out.
     pub novelty_weight: Grid,
-    /// That model's gamma, as a multiple of one over the variance of the normal samples. If absent: 4 for records and 8
-    /// for traces.
+    /// That model's gamma, as a multiple of one over the variance of the normal samples. If absent, 2.
     pub narrowness: Option<f64>,
+    /// Whether numbers are scaled by what is normal for the record's own category, such as its service.
+    pub by_category: bool,
+    /// Whether the features of a time series of normal records lose their correlations.
+    pub whiten: bool,
     /// Whether the search also tests on whole types of attack that it has held out.
     pub hold_out_types: bool,
     /// Whether alerts name a family of attack.
@@ -27,6 +30,8 @@ impl Default for AutoSpec {
             supervised: true,
             novelty_weight: Grid::Many(vec![1.0, 0.5, 2.0, 0.25]),
             narrowness: None,
+            by_category: true,
+            whiten: true,
             hold_out_types: true,
             families: true,
         }

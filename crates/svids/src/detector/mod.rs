@@ -28,7 +28,7 @@ use svids_datasets::Shape;
 pub use update::UpdateReport;
 
 use crate::series::Series;
-use crate::{Dataset, Family, History, Model, Result, Samples, Schema, Spec};
+use crate::{Dataset, Family, Form, History, Model, Result, Samples, Schema, Spec};
 
 /// Everything needed to score input like that which it was trained on, and to learn more.
 #[derive(Debug, Clone)]
@@ -50,6 +50,13 @@ pub(crate) struct Parts {
 impl Parts {
     pub(crate) fn is_whole(&self) -> bool {
         self.spec.check().is_ok() && self.live.iter().chain([&self.main]).all(Scorer::is_whole)
+    }
+
+    /// Writes into the spec what version 1 of the model file took for granted.
+    pub(crate) fn spell_out_version_1(&mut self) {
+        let Spec { auto, baseline, .. } = &mut self.spec;
+        auto.narrowness.get_or_insert(if self.schema.form == Form::Traces { 8.0 } else { 4.0 });
+        (auto.by_category, auto.whiten, *baseline) = (false, false, 0);
     }
 
     /// Does now what would otherwise delay the first alert.

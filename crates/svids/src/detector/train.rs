@@ -36,8 +36,9 @@ impl Detector {
 
     /// A detector that is yet to be calibrated.
     fn begin(spec: &Spec, data: &Dataset, history: &mut History, control: &Control) -> Result<Self> {
-        let series = spec.series.then(|| Series::fit(data)).transpose()?;
+        let mut series = spec.series.then(|| Series::fit(data, spec)).transpose()?;
         let (main, notes) = Scorer::fit(spec, &*expanded(series.as_ref(), data, history)?, control)?;
+        series.iter_mut().for_each(|series| series.go_on_from(history));
         let has_windows = data.schema.form == Form::Traces && spec.live.enabled && spec.threshold == Rule::Far;
         let live = has_windows.then(|| Scorer::fit_windows(spec, data, control)).transpose()?;
         let mut record = Record { notes, ..Record::default() };

@@ -62,12 +62,15 @@ impl<'a> Update<'a> {
     }
 
     fn finish(self) -> Result<(Detector, UpdateReport)> {
-        let Self { old, counts, typical, .. } = self;
+        let Self { old, counts, typical, history, .. } = self;
         if counts.normal + counts.attack == 0 && !matches!(old.spec().method, Method::DcTsvm(_)) {
             return Err(Error::unfit("the input holds no labelled samples to learn from"));
         }
         let mut new = self.new.calibrated()?;
         new.0.record.updates += 1;
+        if counts.attack == 0 {
+            new.0.series.iter_mut().for_each(|series| series.go_on_from(&history));
+        }
         let witnesses = old.0.main.witnesses()?;
         let (before, after) = (old.0.main.rates(&witnesses)?, new.0.main.rates(&witnesses)?);
         let report = UpdateReport {

@@ -14,7 +14,7 @@ use crate::detector::Parts;
 use crate::{Detector, Error, Result};
 
 /// The version of the model file that this crate writes. It reads this one and every earlier one.
-pub const FORMAT_VERSION: u64 = 1;
+pub const FORMAT_VERSION: u64 = 2;
 /// The only key of the metadata; a second would make the bytes depend on a hash map's order.
 const DOCUMENT: &str = "svids";
 const CHECKSUM: &str = "sha256";
@@ -97,6 +97,9 @@ fn read(bytes: &[u8]) -> Result<Content, Fault> {
         return Err("its checksum does not match".into());
     }
     lifted.iter().try_for_each(|(name, tensor)| tensors::restore(&mut document, name, tensor))?;
-    let parts = Parts::deserialize(document.get("detector").ok_or("it holds no detector")?)?;
+    let mut parts = Parts::deserialize(document.get("detector").ok_or("it holds no detector")?)?;
+    if version == 1 {
+        parts.spell_out_version_1();
+    }
     if parts.is_whole() { Ok(Content::Known(Box::new(parts))) } else { Err("its parts do not fit together".into()) }
 }

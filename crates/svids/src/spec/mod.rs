@@ -39,6 +39,9 @@ pub struct Spec {
     pub far: f64,
     /// Whether the records form a time series, in order.
     pub series: bool,
+    /// For a time series of normal records, the records over which a shift of one deviation becomes the new normal.
+    /// Zero keeps the levels of training for good.
+    pub baseline: usize,
     /// The solver's tolerance.
     pub tolerance: f64,
     /// The solver's memory budget, in megabytes.
@@ -67,6 +70,7 @@ impl Default for Spec {
             threshold: Rule::Far,
             far: 0.01,
             series: false,
+            baseline: 500,
             tolerance: 1e-3,
             memory_mb: None,
             columns: ColumnSpec::default(),

@@ -27,7 +27,7 @@ fn any_damage_is_an_error() {
 #[test]
 fn a_newer_file_says_so() {
     let mut bytes = train("", &dataset(&traffic(10, 1))).to_bytes().unwrap();
-    let version = br#"\"version\":1"#;
+    let version = format!(r#"\"version\":{}"#, svids::FORMAT_VERSION).into_bytes();
     let at = bytes.windows(version.len()).position(|window| window == version).unwrap();
     bytes[at + version.len() - 1] = b'7';
     assert!(matches!(Detector::from_bytes(&bytes), Err(Error::Newer { version: 7, .. })));

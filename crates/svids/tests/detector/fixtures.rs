@@ -1,4 +1,4 @@
-//! Model files of version 1, which every later version must open, score alike and update. They are never regenerated.
+//! Model files of each format version, which every later version must open, score alike and update. They are never regenerated.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -16,8 +16,8 @@ struct Recorded {
     scores: Vec<f64>,
 }
 
-fn folder() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/version-1")
+fn folder(version: u64) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/version-{version}"))
 }
 
 fn scores(detector: &Detector, input: &Path) -> Vec<f64> {
@@ -36,12 +36,25 @@ fn scores(detector: &Detector, input: &Path) -> Vec<f64> {
 }
 
 #[test]
-fn files_of_version_1_open_score_as_they_did_and_update() {
+fn files_of_every_version_open_score_as_they_did_and_update() {
+    let counts: Vec<usize> = (1..=svids::FORMAT_VERSION).map(|version| check_all(&folder(version))).collect();
+    assert_eq!(counts, [10, 3]);
+}
+
+#[test]
+fn the_spec_of_a_version_1_file_says_how_it_was_trained() {
+    let spec = |name: &str| Detector::load(folder(1).join(name)).unwrap().spec().clone();
+    let (series, traces) = (spec("series.svids"), spec("traces.svids"));
+    assert_eq!((series.auto.narrowness, traces.auto.narrowness), (Some(4.0), Some(8.0)));
+    assert_eq!((series.baseline, series.auto.whiten, series.auto.by_category), (0, false, false));
+}
+
+/// Returns the number of files.
+fn check_all(folder: &Path) -> usize {
     let recorded: BTreeMap<String, Recorded> =
-        serde_json::from_slice(&std::fs::read(folder().join("scores.json")).unwrap()).unwrap();
-    assert_eq!(recorded.len(), 10);
-    for (name, recorded) in recorded {
-        let (detector, input) = (Detector::load(folder().join(&name)).unwrap(), folder().join(&recorded.input));
+        serde_json::from_slice(&std::fs::read(folder.join("scores.json")).unwrap()).unwrap();
+    for (name, recorded) in &recorded {
+        let (detector, input) = (Detector::load(folder.join(name)).unwrap(), folder.join(&recorded.input));
         let scores = scores(&detector, &input);
         assert_eq!((detector.threshold(), scores.len()), (recorded.threshold, recorded.scores.len()), "{name}");
         let alike = |(now, then): (&f64, &f64)| (now - then).abs() <= 1e-3 * then.abs().max(1.0);
@@ -54,4 +67,5 @@ fn files_of_version_1_open_score_as_they_did_and_update() {
         let (updated, _) = detector.updated_from(&inputs, &Default::default(), &Control::default()).unwrap();
         assert!(updated.summary().counts.normal > detector.summary().counts.normal, "{name}");
     }
+    recorded.len()
 }

@@ -9,5 +9,6 @@ mod fixtures;
 mod live;
 mod logs;
 mod methods;
+mod series;
 mod spec;
 mod update;

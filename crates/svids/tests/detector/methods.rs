@@ -1,4 +1,4 @@
-use svids::{Control, Detector, Features, History, Inputs, Kernel, Label, Method};
+use svids::{Control, Detector, Features, Inputs, Kernel, Label, Method};
 use svids_solvers::Svc;
 
 use crate::logs::*;
@@ -75,15 +75,6 @@ fn lasvm_learns_the_late_part_of_a_stream_that_begins_with_one_class() {
         alert_rate(&detector, &flows("guess", 200, 3)) > 0.95
             && alert_rate(&detector, &flows("normal", 1000, 4)) < 0.03
     );
-}
-
-#[test]
-fn a_series_scores_alike_however_it_is_cut() {
-    let detector = train("series = true", &dataset(&flows("normal", 400, 1)));
-    let (rows, mut history) = (flows("normal", 60, 2), History::default());
-    let pieces = rows.chunks(7).flat_map(|piece| detector.score_batch(&batch(piece), &mut history).unwrap().verdicts);
-    let whole = detector.scores(&dataset(&rows).samples).unwrap();
-    assert!(pieces.zip(&whole).filter(|(piece, whole)| (piece.score - **whole).abs() < 1e-6).count() == 60);
 }
 
 #[test]

@@ -1,8 +1,12 @@
+mod categories;
+mod whitening;
+
 use std::ops::Range;
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use svids_core::Rows;
+use whitening::Whitening;
 
 use crate::error::require;
 use crate::numbers::{LARGEST_FEATURE, NumberEncoder};
@@ -20,6 +24,11 @@ pub struct Encoder {
     unseen: Unseen,
     missing: Missing,
     clip: f64,
+    /// The field whose categories have their own scales.
+    #[serde(default)]
+    categories: Option<usize>,
+    #[serde(default)]
+    whitening: Option<Whitening>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -99,7 +108,20 @@ impl Encoder {
             unseen: spec.unseen,
             missing: spec.missing,
             clip,
+            categories: None,
+            whitening: None,
         })
+    }
+
+    /// Ends the encoding with a step that takes out most of the correlations that the features have in `table`, so that
+    /// a record that breaks one stands out. Rows become dense, and each costs the square of the width.
+    pub fn whitened(mut self, table: &Table) -> Result<Self, Error> {
+        if table.is_empty() || self.width() == 0 {
+            return Err(Error::Empty);
+        }
+        self.whitening = None;
+        self.whitening = Some(Whitening::fit(&self.transform(table)?)?);
+        Ok(self)
     }
 
     /// The number of features.
@@ -119,12 +141,14 @@ impl Encoder {
     pub fn transform(&self, table: &Table) -> Result<Rows<'static>, Error> {
         let bound = (0..self.fields.len()).map(|index| self.bind(index, table)).collect::<Result<Vec<_>, _>>()?;
         let starts: Vec<usize> = self.spans().map(|(_, span)| span.start).collect();
-        let width = self.width();
+        let (width, categories) = (self.width(), self.category_places(table)?);
+        self.whitening.iter().try_for_each(|whitening| whitening.check(width))?;
         let mut features = vec![0.0; table.len() * width];
         features.par_chunks_mut(BLOCK * width.max(1)).enumerate().with_min_len(4).for_each(|(block, out)| {
             for (field, start) in bound.iter().zip(&starts) {
-                self.fill(field, block * BLOCK, out.chunks_exact_mut(width).map(|row| &mut row[*start..]));
+                self.fill(field, &categories, block * BLOCK, out.chunks_exact_mut(width).map(|row| &mut row[*start..]));
             }
+            self.whitening.iter().for_each(|whitening| whitening.apply(out, width));
         });
         Ok(Rows::dense(table.len(), width, features)?)
     }
@@ -171,14 +195,22 @@ impl Encoder {
     }
 
     /// Writes one field into `rows`, which begin at the field's first feature and at the table's row `first`.
-    fn fill<'a>(&self, field: &Bound<'_>, first: usize, rows: impl Iterator<Item = &'a mut [f32]>) {
+    fn fill<'a>(
+        &self,
+        field: &Bound<'_>,
+        categories: &[Option<usize>],
+        first: usize,
+        rows: impl Iterator<Item = &'a mut [f32]>,
+    ) {
         match field {
             Bound::Numbers { encoder, values, weight } => {
                 // Logs repeat values from row to row, and the curves cost more than a comparison.
-                let (mut previous, mut feature) = (f64::NAN, 0.0);
-                for (row, value) in rows.zip(&values[first..]) {
-                    if *value != previous {
-                        (previous, feature) = (*value, self.narrow(encoder.apply(*value), *weight));
+                let (mut previous, mut feature) = ((f64::NAN, None), 0.0);
+                for (at, (row, value)) in (first..).zip(rows.zip(&values[first..])) {
+                    let category = categories.get(at).copied().flatten();
+                    if (*value, category) != previous {
+                        (previous, feature) =
+                            ((*value, category), self.narrow(encoder.apply(*value, category), *weight));
                     }
                     row[0] = feature;
                     if encoder.marks_missing && value.is_nan() {
