@@ -44,7 +44,7 @@ def featurise(k: int, folders: Iterable[str]) -> Any:
 
 def main(k: str, *folders: str) -> None:
     seconds, counts = timed(lambda: featurise(int(k), folders))
-    report(seconds, traces=counts.shape[0], distinct=counts.shape[1], counted=counts.sum())
+    report(seconds, traces=counts.shape[0], columns=counts.shape[1], count=counts.sum())
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from joblib import cpu_count
 
-PEERS = {"libsvm-official", "pandas", "scikit-learn", "scikit-learn-intelex"}
+PEERS = {"libsvm-official", "pandas", "polars", "scikit-learn", "scikit-learn-intelex"}
 
 cpuinfo = Path("/proc/cpuinfo")
 details = cpuinfo.read_text() if cpuinfo.exists() else ""

@@ -75,6 +75,13 @@ impl Case {
         self
     }
 
+    /// Requires our figure `name` to equal the fastest peer's, which shows that both did the same job.
+    pub fn same(self, name: &'static str) -> Self {
+        self.require(format!("same {name}"), move |outcome| {
+            Some(outcome.fastest_peer()?.measurement.figure(name)? == outcome.ours().figure(name)?)
+        })
+    }
+
     /// Requires our process to peak under `mb`.
     pub fn memory_limit(self, mb: f64) -> Self {
         self.require(format!("peak under {mb} MB"), move |outcome| Some(outcome.ours().peak_mb? < mb))

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::Read;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
@@ -13,6 +13,7 @@ use svids_datasets::kdd;
 use crate::bench::context::output_of;
 use crate::bench::{Bench, Case, Contender, yardstick};
 
+const NSL_KDD: &str = "nsl-kdd/KDDTrain+.txt";
 const TRAINING: &str = "kdd99/kddcup.data_10_percent.gz";
 /// The LASVM paper's model. It oversamples the normal rows to match the attacks; this weight does the same without
 /// chance, so that the peer solves the very same problem.
@@ -23,7 +24,8 @@ const NORMAL_WEIGHT: f64 = 396_743.0 / 97_278.0;
 const COPIES: usize = 4;
 
 pub fn cases() -> Vec<Case> {
-    vec![detect(), train()]
+    let methods = svids::Method::NAMES.into_iter().map(train);
+    [detect(), detect_by_default()].into_iter().chain(methods).collect()
 }
 
 fn detect() -> Case {
@@ -47,16 +49,35 @@ fn detect() -> Case {
         .memory_limit(100.0)
 }
 
-fn train() -> Case {
+/// No peer has this model. Each alert also names its family.
+fn detect_by_default() -> Case {
     let ours = |bench: &Bench| {
+        let model = bench.file("default.svids", |path| output_of(&mut training(bench, "auto", path)?).map(drop))?;
         let mut command = Command::new(bench.svids()?);
-        command.arg("train").arg(bench.data("nsl-kdd/KDDTrain+.txt")?).arg("-o").arg(bench.scratch().join("nsl.svids"));
+        command.arg("detect").arg(model).arg(bench.data(NSL_KDD)?);
         Ok(command)
     };
-    Case::new("command-train", "`svids train` on NSL-KDD, reading and search included, against one LIBSVM fit")
+    Case::new("command-detect-auto", "`svids detect` with the default model on NSL-KDD's 125,973 distinct records")
+        .ours(Contender::command("svids detect", ours))
+}
+
+fn train(method: &'static str) -> Case {
+    let ours = move |bench: &Bench| training(bench, method, &bench.scratch().join("nsl.svids"));
+    let about =
+        format!("`svids train --method {method}` on NSL-KDD, reading and search included, against one LIBSVM fit");
+    Case::new(format!("command-train-{method}"), about)
         .target(1.0)
         .ours(Contender::command("svids train", ours))
         .peer(yardstick())
+}
+
+fn training(bench: &Bench, method: &str, model: &Path) -> Result<Command> {
+    let mut command = Command::new(bench.svids()?);
+    command.args(["train", "--method", method]).arg(bench.data(NSL_KDD)?).arg("-o").arg(model);
+    if method == "dc-tsvm" {
+        command.arg("--unlabelled").arg(bench.data("nsl-kdd/KDDTest+.txt")?);
+    }
+    Ok(command)
 }
 
 fn model(bench: &Bench) -> Result<PathBuf> {

@@ -3,8 +3,11 @@
 mod batch;
 mod command;
 mod detection;
+mod features;
 mod front_ends;
+mod methods;
 mod online;
+mod readers;
 mod scale;
 mod search;
 mod strategies;
@@ -33,8 +36,12 @@ pub(super) fn all() -> Vec<Suite> {
         suite("scale", "Ten times the size", scale::cases()),
         suite("front-ends", "Python and LIBSVM's commands", front_ends::cases()),
         suite("command", "The svids command", command::cases()),
+        suite("readers", "Readers", readers::cases()),
+        suite("features", "Transforms of records", features::cases()),
         suite("traces", "System-call traces", traces::cases()),
         suite("strategies", "Incremental and transductive learning", strategies::cases()),
+        suite("methods", "The other methods, beside one plain fit", methods::cases()),
+        suite("estimators", "The other methods through Python, beside the crates", methods::python_cases()),
         suite("detection", "Detection beside other learners", detection::cases()),
     ]
 }

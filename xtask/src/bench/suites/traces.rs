@@ -4,7 +4,7 @@ use anyhow::Result;
 use svids_datasets::{Options, read_traces};
 use svids_features::{KGramSpec, KGrams};
 
-use crate::bench::{Bench, Case, Contender, Measurement, Outcome, timed};
+use crate::bench::{Bench, Case, Contender, Measurement, timed};
 
 const FOLDER: &str = "unm/lpr";
 const K: usize = 6;
@@ -17,7 +17,9 @@ pub fn cases() -> Vec<Case> {
         .target(10.0)
         .ours(Contender::rust("svids", featurise))
         .peer(peer)
-        .require("same counts", same_counts);
+        .same("traces")
+        .same("columns")
+        .same("count");
     vec![case]
 }
 
@@ -29,11 +31,5 @@ fn featurise(bench: &Bench) -> Result<Measurement> {
         Ok((grams.known(), grams.transform(&traces)?))
     })?;
     let counted = rows.values().iter().copied().map(f64::from).sum();
-    Ok(measurement.with("traces", rows.len() as f64).with("distinct", distinct as f64).with("counted", counted))
-}
-
-fn same_counts(outcome: &Outcome) -> Option<bool> {
-    let peer = &outcome.fastest_peer()?.measurement;
-    let same = |name| Some(peer.figure(name)? == outcome.ours().figure(name)?);
-    Some(same("traces")? && same("distinct")? && same("counted")?)
+    Ok(measurement.with("traces", rows.len() as f64).with("columns", distinct as f64).with("count", counted))
 }
