@@ -73,7 +73,10 @@ fn short_number(bytes: &[u8]) -> Option<f64> {
 #[inline(always)]
 pub(crate) fn common_number(bytes: &[u8], decimal: Decimal) -> Option<f64> {
     let is_plain = || decimal != Decimal::Comma && bytes.first().is_some_and(u8::is_ascii_digit);
-    short_number(bytes).or_else(|| if is_plain() { fast_float2::parse(bytes).ok() } else { None })
+    match short_number(bytes) {
+        None if is_plain() => fast_float2::parse(bytes).ok(),
+        short => short,
+    }
 }
 
 /// A number as programs write it, NaN and infinities included.

@@ -102,7 +102,7 @@ fn read_column(
     match (position, field.symbolic) {
         (None, true) => Column::Symbols(std::iter::repeat_n("", batch.len()).collect()),
         (None, false) => Column::Numbers(vec![f64::NAN; batch.len()]),
-        (Some(column), true) => Column::Symbols(categories(batch, column)),
+        (Some(column), true) => Column::Symbols(categories(words_in(batch, column, scans))),
         (Some(column), false) if scans[column].values.len() == batch.len() => {
             Column::Numbers(std::mem::take(&mut scans[column].values))
         }
@@ -121,12 +121,13 @@ fn read_column(
     }
 }
 
-pub(super) fn words_in(batch: &Batch, column: usize) -> Symbols {
-    batch.records().map(|record| record.text(column)).collect()
+/// The texts of a column, taken out of its scan if that has them.
+pub(super) fn words_in(batch: &Batch, column: usize, scans: &mut [Scan]) -> Symbols {
+    let scanned = scans.get_mut(column).and_then(|scan| scan.texts.take());
+    scanned.unwrap_or_else(|| batch.records().map(|record| record.text(column)).collect())
 }
 
-fn categories(batch: &Batch, column: usize) -> Symbols {
-    let words = words_in(batch, column);
+fn categories(words: Symbols) -> Symbols {
     let plain: Vec<String> = words.names().iter().map(|word| plain_spelling(word)).collect();
     if plain == words.names() { words } else { words.codes().iter().map(|code| &plain[*code as usize]).collect() }
 }

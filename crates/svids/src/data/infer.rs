@@ -36,8 +36,7 @@ impl<'a> Profile<'a> {
                 profile.gaps = true;
                 continue;
             };
-            let Scan { words, gaps, ref values } = scans[column];
-            let numbers = if words > 0 { batch.len() - words - gaps } else { values.len() - gaps };
+            let Scan { numbers, words, gaps, .. } = scans[column];
             if numbers > 0 && profile.numbers < SAMPLE || words > 0 && profile.words < SAMPLE {
                 batch.records().for_each(|record| profile.sample(record, column));
             }

@@ -13,6 +13,7 @@ use super::dataset::plain_type;
 use super::infer;
 use super::inputs::{Content, Labelling, Piece};
 use super::labels::{self, Labeller};
+use super::scan::Scan;
 use crate::{ColumnSpec, Dataset, Error, Form, Inputs, Result, Samples, Schema};
 
 /// The most distinct values in a column of categories or labels.
@@ -143,9 +144,10 @@ impl<'a> Reading<'a> {
         let mut scans = scans.into_iter();
         let batches: Vec<_> =
             pieces.iter().map(|piece| Some((batch_of(piece)?, scans.next().unwrap_or_default()))).collect();
-        let bind = |(batch, scans)| {
+        let bind = |(batch, mut scans): (&Batch, Vec<Scan>)| {
             let label = self.label_column(&schema, batch);
-            Ok::<_, Error>((bind(&schema, batch, label, scans)?, label.map(|column| words_in(batch, column))))
+            let words = label.map(|column| words_in(batch, column, &mut scans));
+            Ok::<_, Error>((bind(&schema, batch, label, scans)?, words))
         };
         let bound: Vec<_> = batches.into_par_iter().map(|batch| batch.map(bind)).collect();
         let mut parts = pieces.into_iter().zip(bound).map(|(piece, bound)| {
@@ -209,8 +211,11 @@ impl<'a> Reading<'a> {
                 return Err(Error::unfit(format!("{}: there is no column {wanted}; {advice}", batch.source())));
             }
         };
-        let detail =
-            schema.type_column.as_ref().and_then(|name| batch.columns().position(name)).map(|at| words_in(batch, at));
+        let detail = schema
+            .type_column
+            .as_ref()
+            .and_then(|name| batch.columns().position(name))
+            .map(|at| words_in(batch, at, &mut []));
         let normal = self.labeller.normal_label().unwrap_or_else(|| "normal".into());
         let namers: Vec<_> =
             [detail, words].into_iter().flatten().map(|words| (type_names(&words, &normal), words)).collect();

@@ -1,6 +1,7 @@
 //! Reads every cell of a batch once, for both working out a schema and binding to it.
 
 use svids_datasets::{Batch, Cell, Record};
+use svids_features::Symbols;
 
 /// Records that are read column by column together; few enough that their text stays in the nearest cache.
 const RECORDS_AT_ONCE: usize = 48;
@@ -8,10 +9,13 @@ const RECORDS_AT_ONCE: usize = 48;
 /// What one column of a batch holds.
 #[derive(Default)]
 pub(crate) struct Scan {
+    pub(super) numbers: usize,
     pub(super) words: usize,
     pub(super) gaps: usize,
     /// The numbers, with NaN for each gap. Empty if there are words.
     pub(super) values: Vec<f64>,
+    /// Every cell's text, if the first is a word.
+    pub(super) texts: Option<Symbols>,
 }
 
 impl Scan {
@@ -20,26 +24,53 @@ impl Scan {
         let mut scans: Vec<Self> = batch.columns().iter().map(|_| Self::default()).collect();
         let (wanted, records): (Vec<usize>, Vec<Record<'_>>) =
             (wanted.into_iter().collect(), batch.records().collect());
+        for &column in &wanted {
+            match records.first().map(|record| record.cell(column)) {
+                Some(Cell::Text(_)) => scans[column].texts = Some(Symbols::default()),
+                _ => scans[column].values.reserve_exact(records.len()),
+            }
+        }
         for some in records.chunks(RECORDS_AT_ONCE) {
             for &column in &wanted {
-                let Self { words, gaps, values } = &mut scans[column];
-                let value = |record: &Record<'_>| match record.cell(column) {
-                    Cell::Number(number) => number,
-                    other => {
-                        *(if other == Cell::Missing { &mut *gaps } else { &mut *words }) += 1;
-                        f64::NAN
-                    }
-                };
-                let mut read = [0.0; RECORDS_AT_ONCE];
-                read.iter_mut().zip(some.iter().map(value)).for_each(|(slot, value)| *slot = value);
-                if *words == 0 {
-                    values.reserve_exact(records.len().saturating_sub(values.len()));
-                    values.extend_from_slice(&read[..some.len()]);
-                } else {
-                    *values = Vec::new();
+                match &mut scans[column].texts {
+                    Some(texts) => some.iter().for_each(|record| texts.push(record.text(column))),
+                    None => scans[column].read_numbers(some, column),
                 }
             }
         }
+        wanted.into_iter().for_each(|column| scans[column].finish(&records, column));
         scans
+    }
+
+    fn read_numbers(&mut self, records: &[Record<'_>], column: usize) {
+        let value = |record: &Record<'_>| match record.cell(column) {
+            Cell::Number(number) => number,
+            other => {
+                *(if other == Cell::Missing { &mut self.gaps } else { &mut self.words }) += 1;
+                f64::NAN
+            }
+        };
+        self.values.extend(records.iter().map(value));
+    }
+
+    fn finish(&mut self, records: &[Record<'_>], column: usize) {
+        if let Some(texts) = &self.texts {
+            // Codes count up in order of first appearance, and one cell of each text tells what all of them are.
+            let (counts, mut next) = (texts.counts(), 0);
+            for (code, record) in texts.codes().iter().zip(records) {
+                if *code as usize == next {
+                    match record.cell(column) {
+                        Cell::Text(_) => self.words += counts[next],
+                        Cell::Missing => self.gaps += counts[next],
+                        Cell::Number(_) => {}
+                    }
+                    next += 1;
+                }
+            }
+        }
+        self.numbers = records.len().saturating_sub(self.words + self.gaps);
+        if self.words > 0 {
+            self.values = Vec::new();
+        }
     }
 }
