@@ -59,6 +59,11 @@ impl Moments {
     }
 }
 
+/// The columns worth a table in place of a search: all, where the rows hold more values than that, or else none.
+fn listed_columns(rows: &Rows<'_>) -> usize {
+    if rows.width() <= rows.values().len() { rows.width() } else { 0 }
+}
+
 impl SparseEncoder {
     /// Learns the columns in use and their scales. Of `spec`, it follows `transform`, `scale` and `clip`.
     pub fn fit<'a>(rows: impl Into<Rows<'a>>, spec: &EncoderSpec) -> Result<Self, Error> {
@@ -75,7 +80,7 @@ impl SparseEncoder {
             Self { columns: Vec::new(), divisors: Vec::new(), log: spec.transform == Transform::Log, clip };
         // Every curve rises, so a range needs it only at its ends.
         let needs_each = spec.scale == Scale::Standard;
-        let mut listed = vec![Moments::default(); if rows.width() <= rows.values().len() { rows.width() } else { 0 }];
+        let mut listed = vec![Moments::default(); listed_columns(&rows)];
         let mut others: HashMap<usize, Moments> = HashMap::default();
         for row in rows.iter() {
             row.nonzeros().for_each(|(column, value)| {
@@ -123,8 +128,7 @@ impl SparseEncoder {
     pub fn transform<'a>(&self, rows: impl Into<Rows<'a>>) -> Result<Rows<'static>, Error> {
         let rows = rows.into();
         rows.check_finite()?;
-        // Where the rows hold more values than they have columns, a table of all those is quicker than searching.
-        let listed = if rows.width() <= rows.values().len() { rows.width() as u32 } else { 0 };
+        let listed = listed_columns(&rows) as u32;
         let features: Vec<u32> =
             (0..listed).into_par_iter().with_min_len(4096).map(|column| self.feature_of(column)).collect();
         let entry = |(column, value): (usize, f32)| {

@@ -15,7 +15,7 @@ const SHARE: usize = 2048;
 /// As queries, neighbours then share work, and the processor predicts their equal loop lengths. Among like rows the
 /// order is kept. Beyond 2^32 rows, nothing moves.
 pub fn alike_together<'a>(count: usize, row: &(dyn Fn(usize) -> Row<'a> + Sync)) -> Vec<usize> {
-    if count < 3 || u32::try_from(count).is_err() {
+    if u32::try_from(count).is_err() {
         return (0..count).collect();
     }
     let mut keys: Vec<u64> = (0..count as u64).collect();
