@@ -91,10 +91,24 @@ fn every_published_crate_has_a_readme_an_example_and_metadata() {
 #[test]
 #[ignore = "builds every crate from its package"]
 fn every_published_crate_packages() {
-    let mut cargo = command(env!("CARGO"), root());
-    cargo.args(["package", "--allow-dirty"]);
-    published().iter().for_each(|package| _ = cargo.args(["--package", package["name"].as_str().unwrap()]));
-    output_of(&mut cargo);
+    // Cargo's own verification caches sibling crates by version, so a second run would build against the first run's
+    // sources. The packages are unpacked and built together here instead.
+    let (packages, unpacked) = (published(), TempDir::new().unwrap());
+    let names = packages.iter().map(|package| package["name"].as_str().unwrap());
+    let selection = names.clone().flat_map(|name| ["--package", name]);
+    output_of(command(env!("CARGO"), root()).args(["package", "--allow-dirty", "--no-verify"]).args(selection));
+
+    let mut manifest = "[workspace]\nresolver = '3'\nmembers = ['svids*']\n[patch.crates-io]\n".to_owned();
+    for (name, package) in names.zip(&packages) {
+        let folder = format!("{name}-{}", package["version"].as_str().unwrap());
+        let archive = root().join(format!("target/packaging/package/{folder}.crate"));
+        // `-m` dates the files now; with the archive's fixed dates they would look built already.
+        output_of(command("tar", unpacked.path()).arg("-xmzf").arg(archive));
+        manifest += &format!("{name}.path = '{folder}'\n");
+    }
+    fs::write(unpacked.path().join("Cargo.toml"), manifest).unwrap();
+    fs::copy(root().join("Cargo.lock"), unpacked.path().join("Cargo.lock")).unwrap();
+    output_of(command(env!("CARGO"), unpacked.path()).args(["build", "--workspace", "--lib", "--bins", "--examples"]));
 }
 
 #[test]
