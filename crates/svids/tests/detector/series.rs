@@ -37,6 +37,14 @@ fn a_lasting_shift_alerts_and_then_becomes_normal_unless_the_baseline_is_off() {
 }
 
 #[test]
+fn alerts_stop_when_a_long_incident_ends() {
+    let detector = train("series = true", &dataset(&flows("normal", 3000, 1)));
+    let later = dataset(&[grown(10.0, 3000, 2), flows("normal", 500, 3)].concat());
+    let share = share_of_alerts(&detector, &later, 3000);
+    assert!(share < 0.05, "{share}");
+}
+
+#[test]
 fn after_an_update_each_input_starts_from_the_new_levels() {
     let detector = train("series = true", &dataset(&flows("normal", 3000, 1)));
     let (updated, _) = detector.updated(&dataset(&grown(3.0, 5000, 2)), &Control::default()).unwrap();
