@@ -16,5 +16,5 @@ mod walk;
 pub use error::{Cause, Error};
 pub use format::{Format, Shape, UnknownFormat};
 pub use input::{Input, Options, for_each_input};
-pub use table::{Batch, Cell, Chunk, Column, Columns, Declared, Record, TableReader, column_key, read_table};
+pub use table::{Batch, Cell, Chunk, Column, Columns, Declared, Numbers, Record, TableReader, column_key, read_table};
 pub use trace::{Event, Symbols, Trace, TraceReader, Traces, read_traces};

@@ -38,7 +38,7 @@ impl Symbols {
     #[inline]
     pub fn push(&mut self, symbol: &str) {
         // Logs repeat words from row to row, and comparing is quicker than hashing.
-        let last = self.codes.last().copied().filter(|code| self.names[*code as usize] == symbol);
+        let last = self.codes.last().copied().filter(|code| is_same(&self.names[*code as usize], symbol));
         let code = last.unwrap_or_else(|| self.intern(symbol));
         self.codes.push(code);
     }
@@ -98,6 +98,12 @@ impl Symbols {
         let recoded: Vec<u32> = other.names.iter().map(|name| self.intern(name)).collect();
         self.codes.extend(other.codes.iter().map(|code| recoded[*code as usize]));
     }
+}
+
+/// For words this short, `==` spends longer on calling the C library than on comparing.
+#[inline]
+fn is_same(a: &str, b: &str) -> bool {
+    a.len() == b.len() && a.bytes().zip(b.bytes()).all(|(a, b)| a == b)
 }
 
 impl<S: AsRef<str>> FromIterator<S> for Symbols {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::cell::Decimal;
-use super::delimited::split_plain;
-use super::split::{Dialect, Quoting};
+
+use super::split::{Dialect, Quoting, split_plain};
 use crate::lines::{Block, Lines};
 use crate::{Batch, Cause, Columns, Declared, Error, Format};
 

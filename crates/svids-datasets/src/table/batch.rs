@@ -1,11 +1,12 @@
 use std::fmt;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::{HashMap, HashMapExt};
 use svids_core::Copies;
 
 use super::cell::{Decimal, common_number};
+use super::split::split_plain;
 use crate::{Cause, Cell, Columns, Error, Format};
 
 /// Where a field lies in a batch's text.
@@ -16,17 +17,40 @@ pub(super) type Span = [u32; 2];
 pub struct Batch {
     source: Arc<str>,
     pub(super) columns: Arc<Columns>,
-    decimal: Decimal,
+    pub(super) decimal: Decimal,
     pub(super) text: String,
     pub(super) spans: Vec<Span>,
-    /// Whether each record's fields lie in `text` in order, with a separator between them that none holds.
-    pub(super) is_verbatim: bool,
+    /// Set if each record's fields lie in `text` in order, with this byte between them and in none of them.
+    pub(super) separator: Option<u8>,
+    /// Stands in for `spans` after [`Batch::shrink`].
+    shrunk: Option<Shrunk>,
     /// Each span's column, rising within a record, in formats whose records leave fields out. Otherwise empty.
     pub(super) keys: Vec<u32>,
     pub(super) indices: Vec<u32>,
     pub(super) values: Vec<f64>,
     entries: Vec<Entry>,
     errors: Vec<Error>,
+}
+
+#[derive(Debug, Clone)]
+struct Shrunk {
+    separator: u8,
+    /// From the start of each record's first field to the end of its last.
+    records: Vec<Span>,
+    spans: OnceLock<Vec<Span>>,
+}
+
+impl Shrunk {
+    fn spans(&self, text: &str) -> &[Span] {
+        self.spans.get_or_init(|| {
+            let (mut starts, mut spans) = (Vec::new(), Vec::new());
+            for &[start, end] in &self.records {
+                let record = &text.as_bytes()[start as usize..end as usize];
+                split_plain(record, start, self.separator, &mut starts, &mut spans);
+            }
+            spans
+        })
+    }
 }
 
 #[derive(Debug, Clone, Default)]
@@ -46,8 +70,8 @@ pub struct Record<'a> {
 
 impl Batch {
     pub(super) fn new(source: Arc<str>, columns: Arc<Columns>, decimal: Decimal) -> Self {
-        let (text, spans, keys, indices, values, entries, errors) = Default::default();
-        Self { source, columns, decimal, text, spans, is_verbatim: false, keys, indices, values, entries, errors }
+        let (text, spans, separator, shrunk, keys, indices, values, entries, errors) = Default::default();
+        Self { source, columns, decimal, text, spans, separator, shrunk, keys, indices, values, entries, errors }
     }
 
     /// A batch of fields that are already split, such as a data frame's. Its lines count the rows from 1.
@@ -127,7 +151,31 @@ impl Batch {
     #[inline]
     pub fn record(&self, index: usize) -> Record<'_> {
         let entry = &self.entries[index];
-        Record { batch: self, entry, spans: &self.spans[entry.spans.clone()] }
+        Record { batch: self, entry, spans: &self.all_spans()[entry.spans.clone()] }
+    }
+
+    #[inline]
+    fn all_spans(&self) -> &[Span] {
+        self.shrunk.as_ref().map_or(&self.spans, |shrunk| shrunk.spans(&self.text))
+    }
+
+    /// The spans from the first of `column` on, if every record has every column.
+    pub(super) fn grid(&self, column: usize) -> Option<&[Span]> {
+        let (spans, width) = (self.all_spans(), self.columns.len());
+        spans.get(column..).filter(|_| column < width && spans.len() == self.len() * width)
+    }
+
+    /// Forgets where the fields lie, which takes more memory than a text of short numbers does, if that can be worked
+    /// out again. It is, when a record is next asked for.
+    pub fn shrink(&mut self) {
+        let (Some(separator), None) = (self.separator, &self.shrunk) else { return };
+        let spans = std::mem::take(&mut self.spans);
+        let extent = |entry: &Entry| match spans[entry.spans.clone()] {
+            [[start, _], .., [_, end]] | [[start, end]] => [start, end],
+            [] => [0, 0],
+        };
+        let records = self.entries.iter().map(extent).collect();
+        self.shrunk = Some(Shrunk { separator, records, spans: OnceLock::new() });
     }
 
     /// The good records, in order.
@@ -151,11 +199,11 @@ impl Batch {
     pub fn copies(&self, columns: &[usize]) -> Copies {
         let mut columns = columns.to_vec();
         columns.sort_unstable();
-        let runs: Vec<&[usize]> = columns.chunk_by(|a, b| self.is_verbatim && a + 1 == *b).collect();
+        let runs: Vec<&[usize]> = columns.chunk_by(|a, b| self.separator.is_some() && a + 1 == *b).collect();
         let (mut keys, mut ends) = (Vec::with_capacity(self.text.len()), vec![0]);
         for record in self.records() {
             for run in &runs {
-                let text = match self.is_verbatim {
+                let text = match self.separator.is_some() {
                     true => self.slice([record.spans[run[0]][0], record.spans[run[run.len() - 1]][1]]),
                     false => record.text(run[0]),
                 };
@@ -179,7 +227,7 @@ impl Batch {
     pub fn select(&self, indices: &[usize]) -> Self {
         let mut chosen = Self::new(self.source.clone(), self.columns.clone(), self.decimal);
         for record in indices.iter().map(|index| self.record(*index)) {
-            match (self.is_verbatim, record.spans.first(), record.spans.last()) {
+            match (self.separator.is_some(), record.spans.first(), record.spans.last()) {
                 (true, Some([start, _]), Some([_, end])) => {
                     let base = chosen.text.len() as u32;
                     chosen.text.push_str(self.slice([*start, *end]));

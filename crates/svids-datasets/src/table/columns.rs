@@ -82,7 +82,8 @@ impl Columns {
 
     /// The column with this name, compared by [`column_key`].
     pub fn position(&self, name: &str) -> Option<usize> {
-        self.positions.get(&column_key(name)).map(|(position, _)| *position)
+        // Most names are their own keys.
+        self.positions.get(name).or_else(|| self.positions.get(&column_key(name))).map(|(position, _)| *position)
     }
 
     /// False when the file has no header and the names are `column1`, `column2` and so on.

@@ -14,8 +14,10 @@ use crate::{Batch, Cause, Columns, Format, limits};
 
 pub(super) fn parse(source: Arc<str>, format: Format, block: &Block) -> Batch {
     let mut batch = Batch::new(source, Arc::new(Columns::new(format)), Decimal::Strict);
-    let (known, follows, path, text, fields) = Default::default();
-    let mut flattener = Flattener { columns: Columns::new(format), known, follows, path, text, fields, lists: 0 };
+    let (known, follows, foreseen, path, text, fields) = Default::default();
+    let mut flattener =
+        Flattener { columns: Columns::new(format), known, follows, foreseen, path, text, fields, lists: 0 };
+    flattener.text.reserve(block.text.len() / 2);
     for (line, text) in block.lines().filter(|(_, text)| !text.starts_with('#')) {
         let text = text.trim_start_matches('\u{feff}');
         let outcome =
@@ -48,6 +50,8 @@ struct Flattener {
     known: HashMap<String, u32>,
     /// The key and column that last came first in a record, and then those that last came after each column.
     follows: Vec<(String, u32)>,
+    /// The entry of `follows` that the key being read has matched. It then stands in for `path`.
+    foreseen: Option<usize>,
     /// The dotted key of the value being read.
     path: String,
     text: String,
@@ -64,11 +68,14 @@ impl Flattener {
         }
         self.path.clear();
         self.fields.clear();
-        self.lists = 0;
+        (self.lists, self.foreseen) = (0, None);
         let mut json = serde_json::Deserializer::from_str(line);
         json.deserialize_any(&mut *self).and_then(|()| json.end()).map_err(|error| {
             Cause::Invalid(format!("bad JSON: {}", error.to_string().replace(" at line 1 column ", " at column ")))
         })?;
+        if self.fields.is_sorted_by(|a, b| a.0 < b.0) {
+            return Ok(());
+        }
         self.fields.sort_unstable();
         match self.fields.windows(2).find(|pair| pair[0].0 == pair[1].0) {
             Some(pair) => {
@@ -78,13 +85,35 @@ impl Flattener {
         }
     }
 
-    fn column(&mut self) -> Result<u32, Cause> {
-        // Records tend to list their keys in one order, and comparing is quicker than hashing.
-        let before = self.fields.last().map_or(0, |(column, _)| *column as usize + 1);
-        if let Some((_, column)) = self.follows.get(before).filter(|(path, _)| *path == self.path) {
-            return Ok(*column);
+    /// The entry of `follows` for the next field.
+    fn place(&self) -> usize {
+        self.fields.last().map_or(0, |(column, _)| *column as usize + 1)
+    }
+
+    /// Adds a dot and `key` to the path. Records tend to list their keys in one order, so that is seldom needed.
+    #[inline]
+    fn enter(&mut self, key: &str) {
+        let place = self.place();
+        let expected = self.follows.get(place).and_then(|(path, _)| match self.path.is_empty() {
+            true => path.strip_prefix('.'),
+            false => path.strip_prefix(&self.path)?.strip_prefix('.'),
+        });
+        self.foreseen = (expected == Some(key)).then_some(place);
+        if self.foreseen.is_none() {
+            self.path.extend([".", key]);
         }
-        let column = self.look_up()?;
+    }
+
+    #[inline]
+    fn column(&mut self) -> Result<u32, Cause> {
+        match self.foreseen.take() {
+            Some(place) => Ok(self.follows[place].1),
+            None => self.unforeseen_column(),
+        }
+    }
+
+    fn unforeseen_column(&mut self) -> Result<u32, Cause> {
+        let (before, column) = (self.place(), self.look_up()?);
         self.follows.resize(self.follows.len().max(before + 1), (String::new(), 0));
         self.follows[before].0.clone_from(&self.path);
         self.follows[before].1 = column;
@@ -106,6 +135,7 @@ impl Flattener {
     }
 
     /// Makes a field of the text from `start` on, unless it is part of a list.
+    #[inline]
     fn end_field<E: de::Error>(&mut self, start: usize) -> Result<(), E> {
         if self.lists == 0 {
             let column = self.column().map_err(E::custom)?;
@@ -182,19 +212,23 @@ impl<'de> Visitor<'de> for &mut Flattener {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<(), A::Error> {
+        if let Some(place) = self.foreseen.take() {
+            self.path.clone_from(&self.follows[place].0);
+        }
         let parent = self.path.len();
-        while object.next_key_seed(AppendKey(&mut self.path))?.is_some() {
+        while object.next_key_seed(Key(self))?.is_some() {
             object.next_value_seed(&mut *self)?;
             self.path.truncate(parent);
+            self.foreseen = None;
         }
         Ok(())
     }
 }
 
-/// Adds a dot and a key to a path, without allocating for the key.
-struct AppendKey<'p>(&'p mut String);
+/// Enters a key without allocating for it.
+struct Key<'f>(&'f mut Flattener);
 
-impl<'de> DeserializeSeed<'de> for AppendKey<'_> {
+impl<'de> DeserializeSeed<'de> for Key<'_> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
@@ -202,7 +236,7 @@ impl<'de> DeserializeSeed<'de> for AppendKey<'_> {
     }
 }
 
-impl Visitor<'_> for AppendKey<'_> {
+impl Visitor<'_> for Key<'_> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -210,7 +244,7 @@ impl Visitor<'_> for AppendKey<'_> {
     }
 
     fn visit_str<E: de::Error>(self, key: &str) -> Result<(), E> {
-        self.0.extend([".", key]);
+        self.0.enter(key);
         Ok(())
     }
 }

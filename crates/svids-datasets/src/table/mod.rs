@@ -7,6 +7,7 @@ mod columns;
 mod delimited;
 mod json;
 mod layout;
+mod numbers;
 mod split;
 mod zeek;
 
@@ -20,6 +21,7 @@ pub use columns::{Column, Columns, Declared, column_key};
 use delimited::Delimited;
 use layout::Sample;
 use memchr::memmem;
+pub use numbers::Numbers;
 
 use crate::lines::{Block, Lines, line_end, line_ranges};
 use crate::{Cause, Error, Format, Options, Shape, for_each_input, libsvm};

@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use memchr::{memchr, memchr_iter};
 
+use super::batch::Span;
 use crate::lines::line_end;
 use crate::{Cause, limits};
 
@@ -160,4 +161,46 @@ fn unescape(text: &str) -> String {
         other => Some(other),
     };
     std::iter::from_fn(next).collect()
+}
+
+/// For each pattern of separators among eight bytes, the positions just after them, and how many there are.
+static FIELD_STARTS: [([u32; 8], usize); 256] = {
+    let mut table = [([0; 8], 0); 256];
+    let mut at = 0;
+    while at < 256 * 8 {
+        let (pattern, byte) = (at / 8, at % 8);
+        if pattern >> byte & 1 == 1 {
+            let (starts, count) = &mut table[pattern];
+            starts[*count] = byte as u32 + 1;
+            *count += 1;
+        }
+        at += 1;
+    }
+    table
+};
+
+/// Splits a line that has no quotes. Fields are short and uneven, so it goes eight bytes at a time with no branches.
+#[inline]
+pub(super) fn split_plain(line: &[u8], offset: u32, separator: u8, starts: &mut Vec<u32>, spans: &mut Vec<Span>) {
+    const LOW_BITS: u64 = u64::from_ne_bytes([0x7f; 8]);
+    const GATHER: u64 = 0x0102_0408_1020_4080;
+    let line = line.strip_suffix(b"\n").unwrap_or(line);
+    starts.resize(starts.len().max(line.len() + 10), 0);
+    starts[0] = offset;
+    let (words, tail) = line.as_chunks::<8>();
+    let (mut count, mut at) = (1, offset);
+    for word in words {
+        let differences = u64::from_le_bytes(*word) ^ u64::from_ne_bytes([separator; 8]);
+        let top_bit_where_equal = !(((differences & LOW_BITS) + LOW_BITS) | differences | LOW_BITS);
+        let (found, number) = &FIELD_STARTS[((top_bit_where_equal >> 7).wrapping_mul(GATHER) >> 56) as usize];
+        starts[count..count + 8].copy_from_slice(&found.map(|start| at + start));
+        (count, at) = (count + number, at + 8);
+    }
+    for byte in tail {
+        at += 1;
+        starts[count] = at;
+        count += usize::from(*byte == separator);
+    }
+    starts[count] = at + 1;
+    spans.extend(starts[..count].iter().zip(&starts[1..=count]).map(|(start, next)| [*start, next - 1]));
 }

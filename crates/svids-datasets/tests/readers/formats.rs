@@ -70,6 +70,16 @@ fn json_is_flattened_and_a_bad_line_is_passed() {
 }
 
 #[test]
+fn a_json_key_may_hold_another_kind_of_value_in_each_record() {
+    let values = ["1", "{\"b\":2}", "3", "[{\"b\":4},5]", "{}", "{\"b\":{\"a\":6}}", "7"];
+    let text: String = values.iter().map(|value| format!("{{\"a\":{value},\"b\":0}}\n")).collect();
+    assert_eq!(
+        parse(text).records,
+        ["a=1 b=0", "b=0 a.b=2", "a=3 b=0", "a='4,5' b=0", "b=0", "b=0 a.b.a=6", "a=7 b=0"]
+    );
+}
+
+#[test]
 fn both_forms_of_zeek_give_the_same_records() {
     let records =
         ["ts=1.5 id.orig_h='10.0.0.1' service='dns,ssl' local_orig='T'", "ts=2 id.orig_h='::1' local_orig='F'"];

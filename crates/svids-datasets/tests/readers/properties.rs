@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
-use svids_datasets::{Cell, Format, Input, Options};
+use svids_datasets::{Batch, Cell, Format, Input, Numbers, Options};
 
 use crate::{Trickle, parse, parse_from};
 
@@ -26,6 +26,10 @@ const PIECES: &[&str] = &[
     "#fields", "#separator ", "@data", "[pid ", "<... ", "+++ ", " = ", "strace: Process 5 attached", "pid=", "syscall=",
 ];
 
+/// Fields that are alike in their bytes or in their values.
+const FIELDS: &[&str] =
+    &["0", "00", "0\0", " 0", "0.05", "1.234", "1234567", "12345678", "-7", "1e3", "5%", "", "?", "x", "NaN"];
+
 fn nearly_valid() -> impl Strategy<Value = Vec<u8>> {
     let pieces = prop::collection::vec(select(PIECES), 0..40);
     (select(STARTS), pieces).prop_map(|(start, pieces)| (start.to_owned() + &pieces.concat()).into_bytes())
@@ -44,6 +48,32 @@ proptest! {
                 Ok(parsed) => prop_assert!(parsed.lines.is_sorted()),
                 Err(error) => prop_assert!(error.to_string().starts_with("f:")),
             }
+        }
+    }
+
+    #[test]
+    fn cells_are_the_same_in_bulk_and_after_shrinking(
+        rows in prop::collection::vec(prop::collection::vec(select(FIELDS), 2..5), 1..30),
+        separator in select(&[",", ";", "\t"][..]),
+        end in select(&["\n", "\r\n"][..]),
+    ) {
+        let clean = [vec!["a", "b", "c"]].into_iter().chain(vec![vec!["1", "2", "3"]; 40]);
+        let text: String = clean.chain(rows).map(|row| row.join(separator) + end).collect();
+        let options = Options { format: Some(Format::Csv), ..Options::default() };
+        let input = Input::from_reader("f", text.as_bytes(), &options).unwrap().unwrap();
+        let batch = input.into_table().unwrap().next_batch().unwrap().unwrap();
+        let mut shrunk = batch.clone();
+        shrunk.shrink();
+        let shown = |batch: &Batch| format!("{:?}", batch.records().collect::<Vec<_>>());
+prop_assert_eq!(shown(&shrunk), shown(&batch));
+
+        let mut numbers = Numbers::new(&shrunk);
+        for column in 0..4 {
+            let (mut values, cells) = (Vec::new(), batch.records().map(|record| record.cell(column)));
+            let words = numbers.read(0..batch.len(), column, &mut values);
+            prop_assert_eq!(words, cells.clone().filter(|cell| matches!(cell, Cell::Text(_))).count());
+            let expected = cells.map(|cell| if let Cell::Number(number) = cell { number } else { f64::NAN });
+            prop_assert!(values.into_iter().map(f64::to_bits).eq(expected.map(f64::to_bits)));
         }
     }
 

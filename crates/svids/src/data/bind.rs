@@ -37,7 +37,7 @@ pub(crate) fn bind(schema: &Schema, batch: &Batch, label: Option<usize>, mut sca
         let positions = locate(schema, batch, &mut errors)?;
         if scans.is_empty() {
             let numeric = schema.fields.iter().zip(&positions).filter(|(field, _)| !field.symbolic);
-            scans = Scan::all(batch, numeric.filter_map(|(_, position)| *position));
+            scans = Scan::all(batch, numeric.filter_map(|(_, position)| *position), None);
         }
         let read = |(field, position): (&Field, &Option<usize>)| {
             (field.name.clone(), read_column(field, *position, batch, &mut scans, &mut errors))

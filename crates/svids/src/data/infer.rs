@@ -1,5 +1,7 @@
 //! Works out a table's schema from its records.
 
+use std::sync::{Arc, Mutex, PoisonError};
+
 use foldhash::HashSet;
 use rayon::prelude::*;
 use svids_core::Label;
@@ -29,7 +31,7 @@ struct Profile<'a> {
 }
 
 impl<'a> Profile<'a> {
-    fn of(name: &str, batches: &[&'a Batch], scans: &[Vec<Scan>]) -> Self {
+    fn of(name: &str, batches: &[&'a Batch], scans: &[&[Scan]]) -> Self {
         let mut profile = Self::default();
         for (batch, scans) in batches.iter().zip(scans) {
             let Some(column) = batch.columns().position(name) else {
@@ -77,14 +79,15 @@ pub(super) fn position(columns: &Columns, name: &str) -> Option<usize> {
 }
 
 /// The column of labels that a batch has by the usual names or, with no header, by its values.
-pub(super) fn usual_label(batch: &Batch) -> Option<usize> {
+pub(super) fn usual_label(batch: &Batch, scans: &[Scan]) -> Option<usize> {
     let columns = batch.columns();
     if columns.has_names() {
         return roles::label_among(columns.iter().map(|column| column.name.as_str()));
     }
     // A column of zeros proves nothing, so only the words count.
     let says_normal = |cell| matches!(cell, Cell::Text(word) if labels::means_normal(word));
-    (0..columns.len()).rev().find(|column| batch.records().any(|record| says_normal(record.cell(*column))))
+    let with_words = (0..columns.len()).filter(|column| !scans.get(*column).is_some_and(Scan::lacks_words));
+    with_words.rev().find(|column| batch.records().any(|record| says_normal(record.cell(*column))))
 }
 
 /// The keys of the columns that the user lists under `option`.
@@ -100,7 +103,7 @@ fn keys_of(names: &[String], option: &str, batches: &[&Batch]) -> Result<HashSet
 /// Every column once, in order of first appearance.
 fn all_columns<'a>(batches: &[&'a Batch]) -> Vec<&'a Column> {
     let mut headers: Vec<_> = batches.iter().map(|batch| batch.columns()).collect();
-    headers.dedup_by(|a, b| std::sync::Arc::ptr_eq(a, b));
+    headers.dedup_by(|a, b| Arc::ptr_eq(a, b));
     let mut seen = HashSet::default();
     headers
         .into_iter()
@@ -109,14 +112,17 @@ fn all_columns<'a>(batches: &[&'a Batch]) -> Vec<&'a Column> {
         .collect()
 }
 
+fn is_hollow(batch: &Batch) -> bool {
+    batch.columns().format().omits_unset() && batch.len() * batch.columns().len() > JSON_BATCH_CELLS
+}
+
 /// Refuses records that hardly share their columns, as when JSON keys are data, since every record gets every column.
 fn check_size(columns: usize, batches: &[&Batch]) -> Result<()> {
     let records: usize = batches.iter().map(|batch| batch.len()).sum();
     let cells: usize = batches.iter().map(|batch| batch.len() * batch.columns().len()).sum();
-    let is_hollow = |batch: &&Batch| {
-        batch.columns().format().omits_unset() && batch.len() * batch.columns().len() > JSON_BATCH_CELLS
-    };
-    if !batches.iter().any(is_hollow) && columns <= limits::COLUMNS && columns * records <= (4 * cells).max(SPARE_CELLS)
+    if !batches.iter().any(|batch| is_hollow(batch))
+        && columns <= limits::COLUMNS
+        && columns * records <= (4 * cells).max(SPARE_CELLS)
     {
         return Ok(());
     }
@@ -126,39 +132,76 @@ fn check_size(columns: usize, batches: &[&Batch]) -> Result<()> {
     )))
 }
 
-/// The schema of one or more batches, and what was read of each on the way.
-pub(super) fn infer(batches: &[&Batch], spec: &ColumnSpec) -> Result<(Schema, Vec<Vec<Scan>>)> {
+/// Reads of each batch the columns whose names do not settle that they are left out.
+pub(super) struct Scanner<'a> {
+    spec: &'a ColumnSpec,
+    /// Judging names is slow, and most batches have the columns of the one before.
+    last: Mutex<Option<Plan>>,
+}
+
+#[derive(Clone)]
+struct Plan {
+    columns: Arc<Columns>,
+    wanted: Vec<usize>,
+    label: Option<usize>,
+}
+
+impl<'a> Scanner<'a> {
+    pub(super) fn new(spec: &'a ColumnSpec) -> Self {
+        Self { spec, last: Mutex::default() }
+    }
+
+    /// Empty for a batch that is past the limits.
+    pub(super) fn scan(&self, batch: &Batch) -> Vec<Scan> {
+        if is_hollow(batch) {
+            return Vec::new();
+        }
+        let (columns, mut last) = (batch.columns(), self.last.lock().unwrap_or_else(PoisonError::into_inner));
+        last.take_if(|plan| plan.columns[..] != columns[..] || plan.columns.has_names() != columns.has_names());
+        let Plan { wanted, label, .. } = last.get_or_insert_with(|| self.plan(columns)).clone();
+        drop(last);
+        Scan::all(batch, wanted, label)
+    }
+
+    fn plan(&self, columns: &Arc<Columns>) -> Plan {
+        let named = self.spec.keep.iter().chain(&self.spec.symbolic).chain(&self.spec.label);
+        let named: HashSet<usize> = named.filter_map(|name| position(columns, name)).collect();
+        let is_open =
+            |at: &usize| named.contains(at) || roles::by_name(&columns[*at]).is_none_or(|why| why == Why::Label);
+        let label = match &self.spec.label {
+            Some(name) => position(columns, name),
+            None => roles::label_among(columns.iter().map(|column| column.name.as_str())),
+        };
+        Plan { columns: columns.clone(), wanted: (0..columns.len()).filter(is_open).collect(), label }
+    }
+}
+
+/// The schema of one or more batches, given what a [`Scanner`] read of each.
+pub(super) fn infer(batches: &[&Batch], scans: &[&[Scan]], spec: &ColumnSpec) -> Result<Schema> {
     let first = batches[0].columns();
     let mut schema = Schema::bare(Form::of_table(first.format()), Some(first.format()));
     let columns = all_columns(batches);
     check_size(columns.len(), batches)?;
     let label = match &spec.label {
         Some(name) => keys_of(std::slice::from_ref(name), "--label", batches)?.into_iter().next(),
-        None => batches.iter().find_map(|batch| Some(column_key(&batch.columns()[usual_label(batch)?].name))),
+        None => batches
+            .iter()
+            .zip(scans)
+            .find_map(|(batch, scans)| Some(column_key(&batch.columns()[usual_label(batch, scans)?].name))),
     };
     let (label, others): (Vec<&Column>, Vec<&Column>) =
         columns.into_iter().partition(|column| Some(column_key(&column.name)) == label);
     schema.label = label.first().map(|column| column.name.clone());
     if schema.form == Form::Sparse {
-        return Ok((schema, Vec::new()));
+        return Ok(schema);
     }
     schema.unnamed_columns = (!first.has_names()).then_some(first.len());
 
     let ignored = keys_of(&spec.ignore, "--ignore", batches)?;
     let kept = keys_of(&spec.keep, "--keep", batches)?;
     let symbolic = keys_of(&spec.symbolic, "--symbolic", batches)?;
-    let is_settled = |column: &&&Column| {
-        let key = column_key(&column.name);
-        !kept.contains(&key) && !symbolic.contains(&key) && roles::by_name(column).is_some_and(|why| why != Why::Label)
-    };
-    let settled: HashSet<&str> = others.iter().filter(is_settled).map(|column| column.name.as_str()).collect();
-    let scan = |batch: &&Batch| {
-        let columns = batch.columns();
-        Scan::all(batch, (0..columns.len()).filter(|at| !settled.contains(columns[*at].name.as_str())))
-    };
-    let scans: Vec<Vec<Scan>> = batches.par_iter().map(scan).collect();
     let profiles: Vec<Profile<'_>> =
-        others.par_iter().map(|column| Profile::of(&column.name, batches, &scans)).collect();
+        others.par_iter().map(|column| Profile::of(&column.name, batches, scans)).collect();
     for (column, profile) in others.iter().zip(&profiles) {
         let (name, key) = (column.name.clone(), column_key(&column.name));
         let role = match () {
@@ -182,7 +225,7 @@ pub(super) fn infer(batches: &[&Batch], spec: &ColumnSpec) -> Result<(Schema, Ve
         return Err(Error::unfit(format!("{source}: no column is left to learn from ({left_out}); --keep uses one")));
     }
     schema.fields.sort_by_cached_key(|field| column_key(&field.name));
-    Ok((schema, scans))
+    Ok(schema)
 }
 
 fn is_symbolic(column: &Column, profile: &Profile<'_>) -> Result<bool> {

@@ -1,9 +1,12 @@
+use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::{Receiver, sync_channel};
 
-use rayon::prelude::*;
+use rayon::Yield;
 use svids_core::Label;
-use svids_datasets::{Batch, Cause, Chunk, Input, Options, TableReader, Traces, for_each_input};
+use svids_datasets::{Batch, Cause, Input, Options, TableReader, Traces, for_each_input};
 
+use super::scan::Scan;
 use super::schema::check_calls;
 use crate::{Result, Schema};
 
@@ -33,9 +36,13 @@ pub(super) enum Labelling {
 }
 
 pub(super) enum Content {
-    Records(Batch),
+    /// With what was read of it on arrival.
+    Records(Batch, Vec<Scan>),
     Traces(Traces),
 }
+
+/// What is done to each batch as soon as it is parsed, while it is in the processor's cache.
+pub(super) type OnArrival<'a> = &'a (dyn Fn(&mut Batch) -> Vec<Scan> + Sync);
 
 /// Some of what one path holds.
 pub(super) struct Piece<'a> {
@@ -54,6 +61,7 @@ impl Inputs {
     pub(super) fn for_each_piece<'a>(
         &'a self,
         schema: Option<&Schema>,
+        scan: OnArrival<'_>,
         take: &mut dyn FnMut(Piece<'a>) -> Result<()>,
     ) -> Result<()> {
         let (expect, mut first_format) =
@@ -72,9 +80,9 @@ impl Inputs {
             for_each_input(path, &options, |input: Input<'_>| -> Result<()> {
                 shape = Some(input.format().shape());
                 match input {
-                    Input::Table(reader) => for_each_batch(reader, &mut |batch| {
+                    Input::Table(reader) => for_each_batch(reader, scan, &mut |content| {
                         is_empty = false;
-                        take(Piece { path, labelling, content: Content::Records(batch) })
+                        take(Piece { path, labelling, content })
                     }),
                     Input::Traces(reader) => {
                         check_calls(*first_format.get_or_insert(reader.format()), reader.format())
@@ -94,23 +102,47 @@ impl Inputs {
     }
 }
 
-fn for_each_batch(mut reader: TableReader<'_>, take: &mut dyn FnMut(Batch) -> Result<()>) -> Result<()> {
-    let mut read =
-        || std::iter::from_fn(|| reader.next_chunk().transpose()).take(CHUNKS_AT_ONCE).collect::<Result<Vec<_>, _>>();
-    let mut chunks = read()?;
-    while !chunks.is_empty() {
-        let (ended, mut batches) = (chunks.len() < CHUNKS_AT_ONCE, Vec::new());
-        let next = rayon::in_place_scope(|scope| {
-            scope.spawn(|_| batches = chunks.into_par_iter().map(Chunk::parse).collect());
-            if ended { Ok(Vec::new()) } else { read() }
-        });
-        for batch in batches {
-            batch.check()?;
-            if !batch.is_empty() {
-                take(batch)?;
+/// Reads on this thread while others parse.
+fn for_each_batch(
+    mut reader: TableReader<'_>,
+    scan: OnArrival<'_>,
+    take: &mut dyn FnMut(Content) -> Result<()>,
+) -> Result<()> {
+    let mut pass_on = |parsed: Receiver<(Vec<Scan>, Batch)>| {
+        // If parsing panicked, the scope will.
+        let Some((scans, batch)) = wait_for(&parsed) else { return Ok(()) };
+        batch.check()?;
+        if batch.is_empty() { Ok(()) } else { take(Content::Records(batch, scans)) }
+    };
+    rayon::in_place_scope(|scope| {
+        let mut pending = VecDeque::new();
+        let end = loop {
+            let chunk = match reader.next_chunk() {
+                Ok(Some(chunk)) => chunk,
+                end => break end,
+            };
+            let (sender, receiver) = sync_channel(1);
+            scope.spawn(move |_| {
+                let mut batch = chunk.parse();
+                drop(sender.send((scan(&mut batch), batch)));
+            });
+            pending.push_back(receiver);
+            if pending.len() == CHUNKS_AT_ONCE {
+                pending.drain(..CHUNKS_AT_ONCE / 2).try_for_each(&mut pass_on)?;
             }
+        };
+        pending.into_iter().try_for_each(pass_on)?;
+        Ok(end.map(drop)?)
+    })
+}
+
+/// A thread of the pool works while it waits, since it may be the only one.
+fn wait_for<T>(result: &Receiver<T>) -> Option<T> {
+    loop {
+        match result.try_recv() {
+            Ok(result) => return Some(result),
+            Err(_) if rayon::yield_now() == Some(Yield::Executed) => {}
+            Err(_) => return result.recv().ok(),
         }
-        chunks = next?;
     }
-    Ok(())
 }

@@ -10,7 +10,7 @@ use svids_features::{Column, Symbols};
 
 use super::bind::{bind, words_in};
 use super::dataset::plain_type;
-use super::infer;
+use super::infer::{self, Scanner};
 use super::inputs::{Content, Labelling, Piece};
 use super::labels::{self, Labeller};
 use super::scan::Scan;
@@ -77,12 +77,13 @@ impl<'a> Reading<'a> {
 
     pub(super) fn batches(mut self, batches: &[Batch]) -> Result<Dataset> {
         batches.iter().try_for_each(Batch::check)?;
+        let scanner = Scanner::new(self.columns);
         let piece = |batch: &Batch| Piece {
             path: Path::new(""),
             labelling: Labelling::ByColumn,
-            content: Content::Records(batch.clone()),
+            content: Content::Records(batch.clone(), scanner.scan(batch)),
         };
-        let data = self.convert(batches.iter().map(piece).collect())?.ok_or_else(no_records)?;
+        let data = self.convert(batches.par_iter().map(piece).collect())?.ok_or_else(no_records)?;
         Ok(Dataset { schema: self.finish(false)?, sources: Vec::new(), ..data })
     }
 
@@ -94,9 +95,17 @@ impl<'a> Reading<'a> {
         take: &mut dyn FnMut(Dataset) -> Result<()>,
     ) -> Result<Schema> {
         let (mut pending, mut records, mut cells) = (Vec::new(), 0, 0);
-        inputs.for_each_piece(self.schema.clone().as_ref(), &mut |piece| {
+        let scanner = self.inferring.then(|| Scanner::new(self.columns));
+        let scan = |batch: &mut Batch| {
+            let Some(scanner) = &scanner else { return Vec::new() };
+            let scans = scanner.scan(batch);
+            // Many batches wait for the schema, and after it few are read again.
+            batch.shrink();
+            scans
+        };
+        inputs.for_each_piece(self.schema.clone().as_ref(), &scan, &mut |piece| {
             control.check()?;
-            if let Content::Records(batch) = &piece.content {
+            if let Content::Records(batch, _) = &piece.content {
                 records += batch.len();
                 cells += batch.len() * batch.columns().len();
             }
@@ -131,42 +140,45 @@ impl<'a> Reading<'a> {
         Ok(schema)
     }
 
-    fn convert(&mut self, pieces: Vec<Piece<'_>>) -> Result<Option<Dataset>> {
+    fn convert(&mut self, mut pieces: Vec<Piece<'_>>) -> Result<Option<Dataset>> {
         let Some(first) = pieces.first() else { return Ok(None) };
         let fresh = self.schema.is_none();
-        let (schema, scans) = match (self.schema.take(), &first.content) {
-            (Some(schema), _) => (schema, Vec::new()),
-            (None, Content::Traces(traces)) => (Schema::bare(Form::Traces, traces.format), Vec::new()),
-            (None, Content::Records(_)) => {
-                infer::infer(&pieces.iter().filter_map(batch_of).collect::<Vec<_>>(), self.columns)?
+        let schema = match (self.schema.take(), &first.content) {
+            (Some(schema), _) => schema,
+            (None, Content::Traces(traces)) => Schema::bare(Form::Traces, traces.format),
+            (None, Content::Records(..)) => {
+                let (batches, scans): (Vec<_>, Vec<_>) = pieces.iter().filter_map(records_of).unzip();
+                infer::infer(&batches, &scans, self.columns)?
             }
         };
-        let mut scans = scans.into_iter();
-        let batches: Vec<_> =
-            pieces.iter().map(|piece| Some((batch_of(piece)?, scans.next().unwrap_or_default()))).collect();
-        let bind = |(batch, mut scans): (&Batch, Vec<Scan>)| {
-            let label = self.label_column(&schema, batch);
-            let words = label.map(|column| words_in(batch, column, &mut scans));
-            Ok::<_, Error>((bind(&schema, batch, label, scans)?, words))
+        let bind = |piece: &mut Piece<'_>| {
+            let Content::Records(batch, scans) = &mut piece.content else { return Ok(None) };
+            let label = self.label_column(&schema, batch, scans);
+            let detail = schema.type_column.as_ref().and_then(|name| batch.columns().position(name));
+            let words = [label, detail].map(|column| Some(words_in(batch, column?, scans)));
+            Ok::<_, Error>(Some((bind(&schema, batch, label, std::mem::take(scans))?, words)))
         };
-        let bound: Vec<_> = batches.into_par_iter().map(|batch| batch.map(bind)).collect();
-        let mut parts = pieces.into_iter().zip(bound).map(|(piece, bound)| {
-            let Piece { path, labelling, content } = piece;
-            let (samples, (labels, types)) = match (content, bound.transpose()?) {
-                (Content::Records(batch), Some((bound, words))) => match bound.errors.into_iter().next() {
+        let bound: Vec<_> = pieces.par_iter_mut().map(bind).collect();
+        let mut parts = pieces.iter_mut().zip(bound).map(|(piece, bound)| {
+            let Piece { path, labelling, ref mut content } = *piece;
+            let (samples, (labels, types)) = match (content, bound?) {
+                (Content::Records(batch, _), Some((bound, words))) => match bound.errors.into_iter().next() {
                     Some(error) => return Err(error.into()),
-                    None => (bound.samples, self.label_records(&schema, &batch, words, labelling, path)?),
+                    None => (bound.samples, self.label_records(&schema, batch, words, labelling, path)?),
                 },
                 (Content::Traces(traces), _) if schema.form == Form::Traces => {
-                    let labelled = label_traces(&traces, labelling, path)?;
-                    (Samples::Traces(traces.into()), labelled)
+                    let labelled = label_traces(traces, labelling, path)?;
+                    (Samples::Traces(std::mem::take(traces).into()), labelled)
                 }
                 _ => return Err(Error::Form { expected: schema.form, found: Form::Traces }.in_source(path.display())),
             };
             Ok(Dataset { schema: schema.clone(), samples, labels, types, sources: vec![path.display().to_string()] })
         });
         let Some(mut data) = parts.next().transpose()? else { return Ok(None) };
-        data.append_all(&parts.collect::<Result<Vec<_>>>()?)?;
+        let parts = parts.collect::<Result<Vec<_>>>()?;
+        data.append_all(&parts)?;
+        // Freeing this much memory is worth sharing too.
+        parts.into_par_iter().zip(pieces.par_drain(1..)).for_each(drop);
         if fresh {
             infer::drop_second_labels(&mut data, self.columns)?;
         }
@@ -175,20 +187,24 @@ impl<'a> Reading<'a> {
         Ok(Some(data))
     }
 
-    fn label_column(&self, schema: &Schema, batch: &Batch) -> Option<usize> {
+    fn label_column(&self, schema: &Schema, batch: &Batch, scans: &[Scan]) -> Option<usize> {
         let columns = batch.columns();
         match &self.columns.label {
             Some(name) => infer::position(columns, name),
-            None => schema.label.as_ref().and_then(|name| columns.position(name)).or_else(|| infer::usual_label(batch)),
+            None => schema
+                .label
+                .as_ref()
+                .and_then(|name| columns.position(name))
+                .or_else(|| infer::usual_label(batch, scans)),
         }
     }
 
-    /// `words` are those in the batch's column of labels.
+    /// `words` are those in the batch's column of labels, and `detail` those in its column of types.
     fn label_records(
         &mut self,
         schema: &Schema,
         batch: &Batch,
-        words: Option<Symbols>,
+        [words, detail]: [Option<Symbols>; 2],
         labelling: Labelling,
         path: &Path,
     ) -> Result<Labelled> {
@@ -211,11 +227,7 @@ impl<'a> Reading<'a> {
                 return Err(Error::unfit(format!("{}: there is no column {wanted}; {advice}", batch.source())));
             }
         };
-        let detail = schema
-            .type_column
-            .as_ref()
-            .and_then(|name| batch.columns().position(name))
-            .map(|at| words_in(batch, at, &mut []));
+
         let normal = self.labeller.normal_label().unwrap_or_else(|| "normal".into());
         let namers: Vec<_> =
             [detail, words].into_iter().flatten().map(|words| (type_names(&words, &normal), words)).collect();
@@ -235,9 +247,9 @@ impl<'a> Reading<'a> {
 /// Each sample's label and type.
 type Labelled = (Vec<Option<Label>>, Symbols);
 
-fn batch_of<'a>(piece: &'a Piece<'_>) -> Option<&'a Batch> {
+fn records_of<'a>(piece: &'a Piece<'_>) -> Option<(&'a Batch, &'a [Scan])> {
     match &piece.content {
-        Content::Records(batch) => Some(batch),
+        Content::Records(batch, scans) => Some((batch, scans)),
         Content::Traces(_) => None,
     }
 }

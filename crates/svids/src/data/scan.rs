@@ -1,6 +1,6 @@
 //! Reads every cell of a batch once, for both working out a schema and binding to it.
 
-use svids_datasets::{Batch, Cell, Record};
+use svids_datasets::{Batch, Cell, Numbers, Record};
 use svids_features::Symbols;
 
 /// Records that are read column by column together; few enough that their text stays in the nearest cache.
@@ -14,27 +14,30 @@ pub(crate) struct Scan {
     pub(super) gaps: usize,
     /// The numbers, with NaN for each gap. Empty if there are words.
     pub(super) values: Vec<f64>,
-    /// Every cell's text, if the first is a word.
+    /// Every cell's text, if the first is a word or the column holds the labels.
     pub(super) texts: Option<Symbols>,
 }
 
 impl Scan {
     /// One for each of the batch's columns; an empty one for those not `wanted`.
-    pub(super) fn all(batch: &Batch, wanted: impl IntoIterator<Item = usize>) -> Vec<Self> {
+    pub(super) fn all(batch: &Batch, wanted: impl IntoIterator<Item = usize>, label: Option<usize>) -> Vec<Self> {
         let mut scans: Vec<Self> = batch.columns().iter().map(|_| Self::default()).collect();
         let (wanted, records): (Vec<usize>, Vec<Record<'_>>) =
             (wanted.into_iter().collect(), batch.records().collect());
         for &column in &wanted {
             match records.first().map(|record| record.cell(column)) {
                 Some(Cell::Text(_)) => scans[column].texts = Some(Symbols::default()),
+                _ if label == Some(column) => scans[column].texts = Some(Symbols::default()),
                 _ => scans[column].values.reserve_exact(records.len()),
             }
         }
-        for some in records.chunks(RECORDS_AT_ONCE) {
+        let mut numbers = Numbers::new(batch);
+        for (first, some) in (0..).step_by(RECORDS_AT_ONCE).zip(records.chunks(RECORDS_AT_ONCE)) {
             for &column in &wanted {
-                match &mut scans[column].texts {
+                let Self { texts, values, words, .. } = &mut scans[column];
+                match texts {
                     Some(texts) => some.iter().for_each(|record| texts.push(record.text(column))),
-                    None => scans[column].read_numbers(some, column),
+                    None => *words += numbers.read(first..first + some.len(), column, values),
                 }
             }
         }
@@ -42,15 +45,9 @@ impl Scan {
         scans
     }
 
-    fn read_numbers(&mut self, records: &[Record<'_>], column: usize) {
-        let value = |record: &Record<'_>| match record.cell(column) {
-            Cell::Number(number) => number,
-            other => {
-                *(if other == Cell::Missing { &mut self.gaps } else { &mut self.words }) += 1;
-                f64::NAN
-            }
-        };
-        self.values.extend(records.iter().map(value));
+    /// Whether it was read, and no cell is a word.
+    pub(super) fn lacks_words(&self) -> bool {
+        self.words == 0 && self.numbers + self.gaps > 0
     }
 
     fn finish(&mut self, records: &[Record<'_>], column: usize) {
@@ -67,6 +64,8 @@ impl Scan {
                     next += 1;
                 }
             }
+        } else {
+            self.gaps = self.values.iter().filter(|value| value.is_nan()).count() - self.words;
         }
         self.numbers = records.len().saturating_sub(self.words + self.gaps);
         if self.words > 0 {
