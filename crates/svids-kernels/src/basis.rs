@@ -87,21 +87,21 @@ impl<T: Real> Scratch<T> {
 impl<T: Real> Basis<T> {
     /// A basis with no vectors yet.
     pub fn new(kernel: Kernel, layout: Layout) -> Self {
-        Self::with_capacity(kernel, layout, 0, 4.0)
+        Self::with_room_for(kernel, layout, &[], 4.0)
     }
 
     /// A basis of `vectors`, in the layout that suits them.
     pub fn of(kernel: Kernel, vectors: &[Row<'_>]) -> Self {
         let (layout, cycles_per_value) = Layout::plan(vectors);
-        let mut basis = Self::with_capacity(kernel, layout, vectors.len(), cycles_per_value);
+        let mut basis = Self::with_room_for(kernel, layout, vectors, cycles_per_value);
         vectors.iter().for_each(|row| basis.push(*row));
         basis
     }
 
-    fn with_capacity(kernel: Kernel, layout: Layout, capacity: usize, cycles_per_value: f64) -> Self {
+    fn with_room_for(kernel: Kernel, layout: Layout, vectors: &[Row<'_>], cycles_per_value: f64) -> Self {
         let store = match layout {
-            Layout::Panels(width) => Store::Panels(Panels::new(width, capacity)),
-            Layout::Postings => Store::Postings(Postings::default()),
+            Layout::Panels(width) => Store::Panels(Panels::new(width, vectors.len())),
+            Layout::Postings => Store::Postings(Postings::with_room_for(vectors)),
         };
         Self { kernel, store, len: 0, cycles_per_value, crowded: false, isa: Isa::detect() }
     }
