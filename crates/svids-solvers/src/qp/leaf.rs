@@ -50,7 +50,7 @@ struct Leaf<'a, T> {
     diagonal: Vec<Block<T>>,
     cache: Cache<'a, T>,
     batch: usize,
-    /// Whether a kernel value costs much more than copying it.
+    /// See [`Run::is_dear`].
     dear: bool,
 }
 
@@ -75,7 +75,7 @@ pub(super) fn solve<T: Real>(run: &mut Run<'_>, set: &mut [Variable], tolerance:
         diagonal,
         cache: Cache::new(run.matrix.square(&variables), size, &mut arena, run.memory_bytes)?,
         batch: if run.cycles_per_value * size as f64 > BATCH_WORTHY { BATCH } else { 1 },
-        dear: run.cycles_per_value > 8.0,
+        dear: run.is_dear(),
         variables,
     };
     let finished = leaf.solve(run, tolerance)?;

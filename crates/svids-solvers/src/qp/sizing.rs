@@ -16,6 +16,11 @@ const MANY_FREE: usize = 3000;
 const FEW_NEIGHBOURS: f64 = 8.0;
 
 impl Run<'_> {
+    /// Whether a kernel value costs much more than copying it.
+    pub(super) fn is_dear(&self) -> bool {
+        self.cycles_per_value > 8.0
+    }
+
     /// The size of a working set of at least `share` of `set`, or `None` if that should be solved as a leaf.
     pub(super) fn child_size(&self, set: &[Variable], standing: &Standing, share: f64) -> Result<Option<usize>, Error> {
         let (len, free, biases) = (set.len(), standing.free(), standing.biases());
@@ -31,7 +36,9 @@ impl Run<'_> {
         let wants_in = |v: &&Variable| !v.is_free() & (v.can_rise() == (v.gradient > biases[v.group()]));
         let newcomers = if 3 * free > comfortable { set.iter().filter(wants_in).count() } else { 0 };
         let wanted = comfortable.max(free + newcomers.clamp(free * 2 / 5, 2 * free));
-        if len <= (wanted + wanted / 4).min(fitting) {
+        // Working sets of half the set or more would compute most of the same values round after round.
+        let spare = if self.is_dear() { wanted } else { wanted / 4 };
+        if len <= (wanted + spare).min(fitting) {
             return Ok(None);
         }
         let by_share = (len as f64 * share) as usize;
