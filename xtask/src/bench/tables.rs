@@ -18,15 +18,37 @@ pub(super) fn progress_line(Entry { name, measurement }: &Entry) -> String {
 
 /// A row for each case of `suite` that `record` has.
 pub(super) fn summary(suite: &Suite, record: &Record) -> Option<Table> {
+    outcomes(suite, record).next()?;
+    Some(suite.merit.map_or_else(|| by_time(suite, record), |figure| by_merit(figure, suite, record)))
+}
+
+fn by_merit(figure: &str, suite: &Suite, record: &Record) -> Table {
+    let shown = |value: Option<f64>| value.map(|value| digits(value, 3)).unwrap_or_default();
+    let row = |table: Table, (name, outcome): (&str, &Outcome)| {
+        let peers =
+            outcome.entries.iter().skip(1).filter_map(|peer| Some((peer.measurement.figure(figure)?, &peer.name)));
+        let (best, peer) = peers.max_by(|a, b| a.0.total_cmp(&b.0)).unzip();
+        let ours = shown(outcome.ours().figure(figure));
+        table.row([
+            name.to_owned(),
+            ours,
+            peer.cloned().unwrap_or_default(),
+            shown(best),
+            targets(outcome),
+            verdict(outcome),
+        ])
+    };
+    let headers = ["Case", &format!("{figure} of svids"), "Best peer", &format!("Its {figure}"), "Target", "Result"];
+    outcomes(suite, record).fold(Table::new(suite.title, headers), row)
+}
+
+fn by_time(suite: &Suite, record: &Record) -> Table {
     let headers =
         ["Case", "svids", "Peak memory", "Fastest peer", "Its time", "Its memory", "Ratio", "Target", "Result"];
     let row = |table: Table, (name, outcome): (&str, &Outcome)| {
         let peer = outcome.fastest_peer();
         let of_peer = |cell: fn(&Measurement) -> String| peer.map(|peer| cell(&peer.measurement)).unwrap_or_default();
         let at_least = if peer.is_some_and(|peer| peer.measurement.stopped) { "over " } else { "" };
-        let ratio_target = outcome.target.map(|target| format!("{target}x"));
-        let targets: Vec<_> =
-            ratio_target.into_iter().chain(outcome.checks.iter().map(|check| check.what.clone())).collect();
         table.row([
             name.to_owned(),
             time(outcome.ours()),
@@ -35,12 +57,16 @@ pub(super) fn summary(suite: &Suite, record: &Record) -> Option<Table> {
             of_peer(time),
             of_peer(memory),
             outcome.ratio().map(|ratio| format!("{at_least}{}x", digits(ratio, 3))).unwrap_or_default(),
-            targets.join("; "),
+            targets(outcome),
             verdict(outcome),
         ])
     };
-    outcomes(suite, record).next()?;
-    Some(outcomes(suite, record).fold(Table::new(suite.title, headers), row))
+    outcomes(suite, record).fold(Table::new(suite.title, headers), row)
+}
+
+fn targets(outcome: &Outcome) -> String {
+    let ratio = outcome.target.map(|target| format!("{target}x"));
+    ratio.into_iter().chain(outcome.checks.iter().map(|check| check.what.clone())).collect::<Vec<_>>().join("; ")
 }
 
 /// A row for each contender of each case.

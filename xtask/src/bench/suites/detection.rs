@@ -14,7 +14,7 @@ use crate::bench::{Bench, Case, Contender, Measurement, Outcome, dataset, timed}
 use crate::data::Store;
 use crate::reproduce::{DataSource, Library, Split};
 
-const AUC: &str = "AUC";
+pub const AUC: &str = "AUC";
 const ACCURACY: &str = "accuracy";
 const FALSE_ALARMS: &str = "false alarms";
 const UNSEEN: &str = "unseen detected";

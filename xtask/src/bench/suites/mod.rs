@@ -21,11 +21,13 @@ pub(super) struct Suite {
     pub name: &'static str,
     pub title: &'static str,
     pub cases: Vec<Case>,
+    /// The figure that contenders are ranked by, highest first, if not their time.
+    pub merit: Option<&'static str>,
 }
 
 /// Every suite, in the order of the manual.
 pub(super) fn all() -> Vec<Suite> {
-    let suite = |name, title, cases| Suite { name, title, cases };
+    let suite = |name, title, cases| Suite { name, title, cases, merit: None };
     vec![
         suite("batch", "Fit and predict", batch::cases()),
         suite("lasvm", "One pass of LASVM", online::cases()),
@@ -42,6 +44,9 @@ pub(super) fn all() -> Vec<Suite> {
         suite("strategies", "Incremental and transductive learning", strategies::cases()),
         suite("methods", "The other methods, beside one plain fit", methods::cases()),
         suite("estimators", "The other methods through Python, beside the crates", methods::python_cases()),
-        suite("detection", "Detection beside other learners", detection::cases()),
+        Suite {
+            merit: Some(detection::AUC),
+            ..suite("detection", "Detection beside other learners", detection::cases())
+        },
     ]
 }
