@@ -152,6 +152,11 @@ impl<'a> Lines<'a> {
         self.take(line_end(self.available(), 0))
     }
 
+    /// Drops the first `count` available lines.
+    pub fn skip(&mut self, count: usize) {
+        self.take(line_ranges(self.available()).take(count).last().map_or(0, |line| line.end));
+    }
+
     /// An error at the first available line.
     pub fn error(&self, cause: impl Into<Cause>) -> Error {
         Error::new(self.source.clone(), Some(self.line), cause)

@@ -128,7 +128,7 @@ fn local_number(text: &str, decimal: Decimal) -> Option<f64> {
 }
 
 /// Whether `text` is a whole number with `spacer` between its thousands.
-fn is_grouped(text: &str, spacer: char) -> bool {
+pub(super) fn is_grouped(text: &str, spacer: char) -> bool {
     let digits = |group: &str| group.bytes().all(|byte| byte.is_ascii_digit());
     text.strip_prefix(['-', '+']).unwrap_or(text).split_once(spacer).is_some_and(|(first, rest)| {
         (1..=3).contains(&first.len())

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::cell::Decimal;
+use super::cell::{Decimal, is_grouped};
 use super::delimited::{Delimited, header_names, is_comment, is_total};
 use super::split::{Dialect, Quoting};
 use crate::{Cause, Cell, Columns, Declared, Format, kdd};
@@ -150,6 +150,21 @@ impl Sample {
             _ if self.dialect.separator == b';' => Decimal::LikelyComma,
             _ => Decimal::Unknown,
         }
+    }
+
+    /// A field such as `8.878` whose point may well set thousands apart, with the number of lines before it: semicolons
+    /// separate the fields, nothing proves a decimal mark, and its column has whole numbers, all below a thousand.
+    pub fn doubtful_point(&self) -> Option<(usize, Cause)> {
+        let in_column = |column: usize| {
+            let fields = self.full_rows().map(|row| (row.lines.0, &row.fields[column]));
+            let largest_whole = fields.clone().filter_map(|(_, field)| field.parse::<u64>().ok()).max();
+            let is_doubtful = |field: &str| is_grouped(field, '.') && is_number(field);
+            fields.filter(|_| largest_whole.is_some_and(|largest| largest < 1000)).find(|(_, field)| is_doubtful(field))
+        };
+        let columns = if self.decimal() == Decimal::LikelyComma { 0..self.width } else { 0..0 };
+        let (line, field) = columns.filter_map(in_column).min()?;
+        let advice = "save the file without separators of thousands, or with commas between the fields";
+        Some((line, Cause::Invalid(format!("{field} may be a decimal or mean {}; {advice}", field.replace('.', "")))))
     }
 
     /// The layout, and the number of lines before the first record.

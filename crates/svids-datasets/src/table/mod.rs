@@ -23,7 +23,7 @@ use layout::Sample;
 use memchr::memmem;
 pub use numbers::Numbers;
 
-use crate::lines::{Block, Lines, line_end, line_ranges};
+use crate::lines::{Block, Lines, line_end};
 use crate::{Cause, Error, Format, Options, Shape, for_each_input, libsvm};
 
 /// Streams the records of one input.
@@ -69,8 +69,13 @@ impl<'a> TableReader<'a> {
             Format::Libsvm => Layout::Libsvm(Arc::new(Columns::named(format, ["label"]).map_err(|c| lines.error(c))?)),
             Format::Zeek => zeek_layout(&mut lines, &mut zeek)?,
             _ => {
-                let (layout, skip) = sample(&lines, format).finish(format).map_err(|cause| lines.error(cause))?;
-                lines.take(line_ranges(lines.available()).take(skip).last().map_or(0, |line| line.end));
+                let sample = sample(&lines, format);
+                if let Some((before, cause)) = sample.doubtful_point() {
+                    lines.skip(before);
+                    return Err(lines.error(cause));
+                }
+                let (layout, before) = sample.finish(format).map_err(|cause| lines.error(cause))?;
+                lines.skip(before);
                 format = layout.columns.format();
                 Layout::Delimited(layout)
             }

@@ -1,6 +1,6 @@
 use svids_datasets::{Batch, Cell, Format, Input, Options};
 
-use crate::{assert_reads, parse};
+use crate::{assert_reads, parse, parse_from};
 
 const CLEAN: [&str; 2] = ["proto='tcp' seconds=0.25 bytes=1500", "proto='udp' seconds=12.5 bytes=80"];
 
@@ -93,6 +93,16 @@ fn a_batch_can_be_built_and_cut_down() {
     assert_eq!((batch.len(), batch.record(0).line(), batch.record(0).text(1)), (1, 2, "y"));
     let ragged = Batch::from_cells("frame", ["a"], [["1", "2"]]).unwrap_err();
     assert_eq!(ragged.to_string(), "frame:1: expected 1 fields, found 2");
+}
+
+#[test]
+fn a_point_between_semicolons_that_may_set_thousands_apart_is_refused() {
+    let error = parse_from("f", &b"bytes;n\n512;1\n8.878;2\n"[..], &Options::default()).unwrap_err();
+    assert!(error.to_string().starts_with("f:3: 8.878 may be a decimal or mean 8878"), "{error}");
+    // Any of these first rows settles it.
+    for (first, value) in [("512;0,5", "8878"), ("512;0.5", "8.878"), ("5120;1", "8.878"), ("1.500;1", "8.878")] {
+        assert_eq!(parse(format!("bytes;n\n{first}\n8.878;2\n")).records[1], format!("bytes={value} n=2"));
+    }
 }
 
 #[test]

@@ -28,7 +28,7 @@ const PIECES: &[&str] = &[
 
 /// Fields that are alike in their bytes or in their values.
 const FIELDS: &[&str] =
-    &["0", "00", "0\0", " 0", "0.05", "1.234", "1234567", "12345678", "-7", "1e3", "5%", "", "?", "x", "NaN"];
+    &["0", "00", "0\0", " 0", "0.05", "1.2345", "1234567", "12345678", "-7", "1e3", "5%", "", "?", "x", "NaN"];
 
 fn nearly_valid() -> impl Strategy<Value = Vec<u8>> {
     let pieces = prop::collection::vec(select(PIECES), 0..40);
