@@ -131,9 +131,13 @@ impl Reserve {
         let now_held: HashSet<_> = new_rows.iter().map(|row| identity(*row)).collect();
         let still_held: HashSet<usize> = old_rows.iter().copied().collect();
         let mut lesson = self.held.select(&(0..old_len).filter(|row| !still_held.contains(row)).collect::<Vec<_>>());
-        lesson.append(
-            &data.select(&(0..data.len()).filter(|row| !now_held.contains(&identity(*row))).collect::<Vec<_>>()),
-        )?;
+        let rest = data.select(&(0..data.len()).filter(|row| !now_held.contains(&identity(*row))).collect::<Vec<_>>());
+        // Appending would copy nearly all the training data once more.
+        if lesson.is_empty() {
+            lesson = rest;
+        } else {
+            lesson.append(&rest)?;
+        }
 
         self.held = self.held.select(&old_rows);
         self.held.append(&data.select(&new_rows))?;
