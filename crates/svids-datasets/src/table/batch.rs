@@ -34,19 +34,18 @@ pub struct Batch {
 
 #[derive(Debug, Clone)]
 struct Shrunk {
-    separator: u8,
     /// From the start of each record's first field to the end of its last.
     records: Vec<Span>,
     spans: OnceLock<Vec<Span>>,
 }
 
 impl Shrunk {
-    fn spans(&self, text: &str) -> &[Span] {
+    fn spans(&self, text: &str, separator: u8) -> &[Span] {
         self.spans.get_or_init(|| {
             let (mut starts, mut spans) = (Vec::new(), Vec::new());
             for &[start, end] in &self.records {
                 let record = &text.as_bytes()[start as usize..end as usize];
-                split_plain(record, start, self.separator, &mut starts, &mut spans);
+                split_plain(record, start, separator, &mut starts, &mut spans);
             }
             spans
         })
@@ -156,7 +155,10 @@ impl Batch {
 
     #[inline]
     fn all_spans(&self) -> &[Span] {
-        self.shrunk.as_ref().map_or(&self.spans, |shrunk| shrunk.spans(&self.text))
+        match (&self.shrunk, self.separator) {
+            (Some(shrunk), Some(separator)) => shrunk.spans(&self.text, separator),
+            _ => &self.spans,
+        }
     }
 
     /// The spans from the first of `column` on, if every record has every column.
@@ -168,14 +170,16 @@ impl Batch {
     /// Forgets where the fields lie, which takes more memory than a text of short numbers does, if that can be worked
     /// out again. It is, when a record is next asked for.
     pub fn shrink(&mut self) {
-        let (Some(separator), None) = (self.separator, &self.shrunk) else { return };
+        if self.separator.is_none() || self.shrunk.is_some() {
+            return;
+        }
         let spans = std::mem::take(&mut self.spans);
         let extent = |entry: &Entry| match spans[entry.spans.clone()] {
             [[start, _], .., [_, end]] | [[start, end]] => [start, end],
             [] => [0, 0],
         };
         let records = self.entries.iter().map(extent).collect();
-        self.shrunk = Some(Shrunk { separator, records, spans: OnceLock::new() });
+        self.shrunk = Some(Shrunk { records, spans: OnceLock::new() });
     }
 
     /// The good records, in order.
