@@ -19,25 +19,32 @@ const REMEMBERED: usize = 11;
 /// whichever levels fit it best as a whole: the present ones, those of training, or those of one of the last 11 spans.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Baseline {
-    span: usize,
-    levels: Vec<Level>,
+    /// The records over which a level moves by one deviation.
+    pub span: usize,
+    /// One for each numeric column.
+    pub levels: Vec<Level>,
 }
 
+/// A column's level in training.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-struct Level {
-    name: String,
-    mean: f64,
-    deviation: f64,
+pub struct Level {
+    /// The column's name.
+    pub name: String,
+    /// The mean of its logarithms.
+    pub mean: f64,
+    /// Their standard deviation.
+    pub deviation: f64,
 }
 
 /// How far each level of a [`Baseline`] has moved since training. The default is not at all.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Shifts {
-    now: Vec<f64>,
+    /// After the latest record.
+    pub now: Vec<f64>,
     /// At the end of each of the last spans, the latest first.
-    earlier: Vec<Vec<f64>>,
+    pub earlier: Vec<Vec<f64>>,
     /// The records since the last span ended.
-    records: usize,
+    pub records: usize,
 }
 
 impl Baseline {

@@ -87,13 +87,18 @@ pub struct KGrams {
     columns: HashTable<u32>,
 }
 
+/// The parts that [`KGrams`] are made from.
 #[derive(Deserialize)]
-struct Stored {
-    spec: KGramSpec,
-    symbols: Vec<u32>,
-    offsets: Vec<usize>,
+pub struct Stored {
+    /// How traces are cut and counted.
+    pub spec: KGramSpec,
+    /// The k-grams, one after another.
+    pub symbols: Vec<u32>,
+    /// Where each k-gram starts, and where the last ends.
+    pub offsets: Vec<usize>,
+    /// Each k-gram's inverse document frequency, if it is weighted by one.
     #[serde(default)]
-    rarities: Vec<f32>,
+    pub rarities: Vec<f32>,
 }
 
 impl TryFrom<Stored> for KGrams {
@@ -109,6 +114,12 @@ impl TryFrom<Stored> for KGrams {
             columns.insert_unique(hash(&column), column, hash);
         }
         Ok(Self { spec, symbols, offsets, rarities, columns })
+    }
+}
+
+impl From<KGrams> for Stored {
+    fn from(KGrams { spec, symbols, offsets, rarities, .. }: KGrams) -> Self {
+        Self { spec, symbols, offsets, rarities }
     }
 }
 

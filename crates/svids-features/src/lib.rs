@@ -23,3 +23,12 @@ pub use spare::stable_hash;
 pub use sparse::SparseEncoder;
 pub use spec::{EncoderSpec, Missing, Scale, SymbolEncoding, Transform, Unseen};
 pub use table::{Column, Symbols, Table};
+
+/// The parts of fitted transforms, for programs that save them in a format of their own.
+pub mod fitted {
+    pub use crate::baseline::Level;
+    pub use crate::encoder::{Encoding, Field, Whitening};
+    pub use crate::kgrams::Stored as KGramParts;
+    pub use crate::numbers::{Curve, NumberEncoder, Scaler};
+    pub use crate::symbols::SymbolEncoder;
+}

@@ -17,11 +17,14 @@ const SHARED_VARIANCE: f64 = 0.25;
 
 /// `(value - offset) / divisor`, or its `asinh` if squashed.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Scaler {
-    offset: f64,
-    divisor: f64,
+pub struct Scaler {
+    /// What is subtracted.
+    pub offset: f64,
+    /// What the difference is divided by.
+    pub divisor: f64,
+    /// Whether `asinh` follows.
     #[serde(default)]
-    squashed: bool,
+    pub squashed: bool,
 }
 
 impl Scaler {
@@ -68,10 +71,13 @@ fn range(values: &[f64]) -> (f64, f64) {
     values.iter().fold((first, first), |(low, high), value| (low.min(*value), high.max(*value)))
 }
 
+/// A fitted [`Transform`].
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-enum Curve {
+pub enum Curve {
+    /// The identity.
     None,
+    /// The signed logarithm.
     Log,
     /// Rising training values, each with its rank.
     Rank(Vec<(f64, f64)>),
@@ -134,17 +140,22 @@ fn interpolate(knots: &[(f64, f64)], value: f64) -> f64 {
 
 /// The fitted treatment of one numeric column.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct NumberEncoder {
-    /// What stands in for NaN, negative infinity and positive infinity.
-    fill: f64,
-    low: f64,
-    high: f64,
-    curve: Curve,
-    scaler: Scaler,
+pub struct NumberEncoder {
+    /// What stands in for NaN.
+    pub fill: f64,
+    /// The least value in training.
+    pub low: f64,
+    /// The greatest value in training.
+    pub high: f64,
+    /// What is applied before scaling.
+    pub curve: Curve,
+    /// The scale of the whole column.
+    pub scaler: Scaler,
     /// What takes the place of `scaler` for each known category.
     #[serde(default)]
-    categories: Vec<Option<Scaler>>,
-    pub(crate) marks_missing: bool,
+    pub categories: Vec<Option<Scaler>>,
+    /// Whether a second feature marks a missing value.
+    pub marks_missing: bool,
 }
 
 impl NumberEncoder {

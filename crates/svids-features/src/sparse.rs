@@ -15,10 +15,13 @@ use crate::{EncoderSpec, Error, Scale, Transform};
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SparseEncoder {
     /// Rising.
-    columns: Vec<u32>,
-    divisors: Vec<f64>,
-    log: bool,
-    clip: f64,
+    pub columns: Vec<u32>,
+    /// One for each column.
+    pub divisors: Vec<f64>,
+    /// Whether values become their signed logarithms first.
+    pub log: bool,
+    /// The greatest magnitude of a feature.
+    pub clip: f64,
 }
 
 /// One column's non-zero values, summed up.

@@ -9,13 +9,13 @@ use crate::{EncoderSpec, SymbolEncoding, Symbols, Unseen};
 
 /// The fitted treatment of one symbolic column.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct SymbolEncoder {
+pub struct SymbolEncoder {
     /// Sorted.
-    known: Vec<String>,
+    pub known: Vec<String>,
     /// Sorted. Seen in training, but too seldom for a column of their own.
-    rare: Vec<String>,
+    pub rare: Vec<String>,
     /// Present under integer encoding.
-    scaler: Option<Scaler>,
+    pub scaler: Option<Scaler>,
 }
 
 impl SymbolEncoder {

@@ -26,10 +26,12 @@ pub struct Position {
 /// A sphere around one class.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Sphere {
-    centre: Combination,
-    radius: f64,
+    /// Its centre.
+    pub centre: Combination,
+    /// Its radius.
+    pub radius: f64,
     /// The distance past which a row is outside: the radius, plus the solver's tolerance and rounding.
-    limit: f64,
+    pub limit: f64,
 }
 
 impl Sphere {
@@ -96,9 +98,10 @@ fn rounding(point: &Combination) -> f64 {
 /// The two classes' spheres, and the parallel hyperplanes through their centres.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Geometry {
-    spheres: [Sphere; 2],
+    /// The spheres of `[normal, attack]`.
+    pub spheres: [Sphere; 2],
     /// The dot product of the centres.
-    overlap: f64,
+    pub overlap: f64,
 }
 
 impl Geometry {

@@ -9,10 +9,12 @@ use crate::{Error, FuzzyParams, Geometry, Membership, Position, Space, Sphere};
 /// A fitted membership function. It gives memberships to rows that it was not fitted on too.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Weigher {
-    params: FuzzyParams,
-    geometry: Option<Geometry>,
+    /// The kind of membership and its parameters.
+    pub params: FuzzyParams,
+    /// The spheres and hyperplanes, unless the memberships need none.
+    pub geometry: Option<Geometry>,
     /// Whether pre-selection applies to each class. It does not where it would leave none of the class.
-    preselects: [bool; 2],
+    pub preselects: [bool; 2],
 }
 
 impl Weigher {

@@ -16,7 +16,7 @@ pub use classify::{Classifier, NuSvc, Svc};
 pub use distinct::{Distinct, Point};
 pub use error::Error;
 pub use expansion::Expansion;
-pub use lasvm::{Epochs, Lasvm, LasvmParams, Schedule, Selection, Selector};
+pub use lasvm::{Epochs, Lasvm, LasvmParams, LasvmSlot, LasvmState, Schedule, Selection, Selector};
 pub use machine::{Fit, Machine, Solution};
 pub use multiclass::{Multiclass, MulticlassFit};
 pub use one_class::{Enclosure, OneClass, Svdd};

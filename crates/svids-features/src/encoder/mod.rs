@@ -6,7 +6,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use svids_core::Rows;
-use whitening::Whitening;
+pub use whitening::Whitening;
 
 use crate::error::require;
 use crate::numbers::{LARGEST_FEATURE, NumberEncoder};
@@ -20,28 +20,40 @@ const BLOCK: usize = 256;
 /// Turns tables into dense rows, finding its columns by name.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Encoder {
-    fields: Vec<Field>,
-    unseen: Unseen,
-    missing: Missing,
-    clip: f64,
+    /// The input columns, in the order of their features.
+    pub fields: Vec<Field>,
+    /// What becomes of a symbol that training lacked.
+    pub unseen: Unseen,
+    /// What becomes of a missing number.
+    pub missing: Missing,
+    /// The greatest magnitude of a feature.
+    pub clip: f64,
     /// The field whose categories have their own scales.
     #[serde(default)]
-    categories: Option<usize>,
+    pub categories: Option<usize>,
+    /// The last step, if the features are decorrelated.
     #[serde(default)]
-    whitening: Option<Whitening>,
+    pub whitening: Option<Whitening>,
 }
 
+/// One input column of an [`Encoder`].
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-struct Field {
-    name: String,
-    weight: f64,
-    encoding: Encoding,
+pub struct Field {
+    /// The column's name.
+    pub name: String,
+    /// The factor on its features.
+    pub weight: f64,
+    /// How its values become features.
+    pub encoding: Encoding,
 }
 
+/// The fitted treatment of one column.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-enum Encoding {
+pub enum Encoding {
+    /// For numbers.
     Numbers(NumberEncoder),
+    /// For categories.
     Symbols(SymbolEncoder),
 }
 

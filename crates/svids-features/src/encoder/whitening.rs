@@ -11,7 +11,7 @@ use crate::error::require;
 /// Multiplies rows by `(I + S / m)^-1/2`, where `S` is the covariance of training and `m` its mean variance. Directions
 /// in which many features move together shrink, and none grows. Being symmetric, it leaves each feature in its place.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Whitening(Vec<f32>);
+pub struct Whitening(pub Vec<f32>);
 
 impl Whitening {
     pub(crate) fn fit(rows: &Rows<'_>) -> Result<Self, Error> {

@@ -16,6 +16,7 @@ use svids_kernels::{Basis, Block, Combination, Kernel, Layout};
 
 use self::cache::RowCache;
 pub use self::selection::{Selection, Selector};
+pub use self::state::{Saved as LasvmSlot, State as LasvmState};
 pub use self::train::{Epochs, Schedule};
 use crate::qp::{self, Matrix, Variable};
 use crate::{Error, Expansion, KernelError, Report, Settings};

@@ -9,25 +9,36 @@ use svids_kernels::Layout;
 use super::{Lasvm, LasvmParams, Member};
 use crate::Error;
 
+/// All that a [`Lasvm`] needs in order to go on learning.
 #[derive(Serialize, Deserialize)]
-pub(super) struct State {
-    params: LasvmParams,
-    width: usize,
-    layout: Layout,
+pub struct State {
+    /// The hyperparameters.
+    pub params: LasvmParams,
+    /// The number of columns.
+    pub width: usize,
+    /// How the rows are laid out in memory.
+    pub layout: Layout,
     /// The members' rows.
-    vectors: Rows<'static>,
+    pub vectors: Rows<'static>,
     /// The rest of each member. The holes between them are kept, since they decide the order of sums.
-    slots: Vec<Option<Saved>>,
-    rows_seen: u64,
-    steps: u64,
+    pub slots: Vec<Option<Saved>>,
+    /// The rows that it has processed.
+    pub rows_seen: u64,
+    /// The SMO steps that it has taken.
+    pub steps: u64,
 }
 
+/// One row of the working set.
 #[derive(Serialize, Deserialize)]
-struct Saved {
-    label: Label,
-    ids: BTreeSet<u64>,
-    alpha: f64,
-    gradient: f64,
+pub struct Saved {
+    /// The row's class.
+    pub label: Label,
+    /// The ids of its duplicates.
+    pub ids: BTreeSet<u64>,
+    /// Its signed coefficient.
+    pub alpha: f64,
+    /// The gradient of the dual at it.
+    pub gradient: f64,
 }
 
 impl From<Lasvm> for State {
