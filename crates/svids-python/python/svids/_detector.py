@@ -7,10 +7,8 @@ import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from . import _native
-from ._base import Floats
+from ._types import Floats
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -51,16 +49,21 @@ class Detector:
         """What `svids inspect` tells: the data, the method and how well it validated."""
         return dict(json.loads(self._detector.summary()))
 
-    def scores(self, frame: pd.DataFrame) -> Floats:
-        """The score of each row. Columns bind by name, as in the command, and others are ignored."""
-        # pandas numbers the columns of a file without a header from 0, and svids from `column1`.
-        names = [f"column{name + 1}" if isinstance(name, int) else str(name) for name in frame.columns]
-        return self._detector.score_columns(names, [_cells(column) for _, column in frame.items()], len(frame))
+    def scores(self, frame: Any) -> Floats:
+        """The score of each row of a pandas, polars or pyarrow table. Columns bind by name, and others are ignored."""
+        # Imported here, since only tables need pandas.
+        from . import _frames
 
-    def detect(self, frame: pd.DataFrame) -> pd.DataFrame:
+        frame = _frames.as_pandas(frame)
+        columns = list(_frames.columns(frame))
+        return self._detector.score_columns([name for name, _ in columns], [cells for _, cells in columns], len(frame))
+
+    def detect(self, frame: Any) -> pd.DataFrame:
         """`score` and `alert` for each row, with the index of `frame`."""
+        import pandas as pd
+
         scores = self.scores(frame)
-        return type(frame)({"score": scores, "alert": scores > self.threshold}, index=frame.index)
+        return pd.DataFrame({"score": scores, "alert": scores > self.threshold}, index=getattr(frame, "index", None))
 
     def score_traces(self, traces: Iterable[Iterable[str | int]]) -> Floats:
         """The score of each whole trace, given as its calls' names or numbers."""
@@ -68,9 +71,3 @@ class Detector:
         if any(isinstance(trace, str) for trace in traces):
             raise TypeError("a trace is a list of calls, not one string")
         return self._detector.score_traces([[str(call) for call in trace] for trace in traces])
-
-
-def _cells(column: pd.Series[Any]) -> Floats | list[str]:
-    if column.dtype.kind in "iuf":
-        return np.ascontiguousarray(column.to_numpy(dtype=np.float64, na_value=np.nan))
-    return list(column.astype("string").fillna(""))
