@@ -36,6 +36,20 @@ pub enum DataError {
         /// Its weight.
         weight: f64,
     },
+    /// A learner that draws rows at random was given a weight that is no count of duplicates.
+    #[error("the weight of row {row} is {weight}; this learner needs whole numbers that sum to at most 100 million")]
+    Count {
+        /// The first such row.
+        row: usize,
+        /// Its weight.
+        weight: f64,
+    },
+    /// An integer stands for neither class.
+    #[error("the label of row {row} must be 1 for attack, or 0 or -1 for normal")]
+    Label {
+        /// The first such row.
+        row: usize,
+    },
 }
 
 impl DataError {

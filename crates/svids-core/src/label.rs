@@ -1,7 +1,5 @@
 use serde::{Deserialize, Serialize};
 
-use crate::DataError;
-
 /// One of two classes. Attack is +1, so a higher score is always more suspicious.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -49,11 +47,51 @@ impl From<bool> for Label {
     }
 }
 
-/// Checks that there is one finite, non-negative weight for each of `rows` rows.
-pub fn check_weights(weights: &[f64], rows: usize) -> Result<(), DataError> {
-    DataError::check_length("weights", rows, weights.len())?;
-    match weights.iter().position(|w| !(w.is_finite() && *w >= 0.0)) {
-        Some(row) => Err(DataError::Weight { row, weight: weights[row] }),
-        None => Ok(()),
+impl From<Label> for bool {
+    fn from(label: Label) -> Self {
+        label.is_attack()
     }
 }
+
+/// A value that can stand for a class: a [`Label`], a `bool`, or an integer that is 1 for attack and 0 or -1 for normal.
+pub trait ToLabel {
+    /// The class, if the value stands for one.
+    fn to_label(&self) -> Option<Label>;
+}
+
+impl ToLabel for Label {
+    fn to_label(&self) -> Option<Label> {
+        Some(*self)
+    }
+}
+
+impl ToLabel for bool {
+    fn to_label(&self) -> Option<Label> {
+        Some(Label::from(*self))
+    }
+}
+
+impl<T: ToLabel> ToLabel for &T {
+    fn to_label(&self) -> Option<Label> {
+        (*self).to_label()
+    }
+}
+
+macro_rules! integer_labels {
+    ($normal:literal: $($integer:ty),*) => {$(
+        impl ToLabel for $integer {
+            fn to_label(&self) -> Option<Label> {
+                [1, 0, $normal].contains(self).then_some(Label::from(*self == 1))
+            }
+        }
+
+        impl From<Label> for $integer {
+            fn from(label: Label) -> Self {
+                if label.is_attack() { 1 } else { $normal }
+            }
+        }
+    )*};
+}
+
+integer_labels!(-1: i8, i16, i32, i64, isize);
+integer_labels!(0: u8, u16, u32, u64, usize);

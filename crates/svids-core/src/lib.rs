@@ -1,18 +1,22 @@
 #![doc = include_str!("../README.md")]
 
 mod control;
-mod copies;
+mod duplicates;
 mod error;
+mod estimator;
 mod label;
 mod row;
 mod rows;
+mod training_set;
 
 pub use control::{Cancelled, Control, Progress};
-pub use copies::{Copies, distinct_traces};
+pub use duplicates::{Duplicates, distinct_traces};
 pub use error::DataError;
-pub use label::{Label, check_weights};
+pub use estimator::{DecisionFunction, Estimator, Update};
+pub use label::{Label, ToLabel};
 pub use row::{Row, RowBuf};
 pub use rows::Rows;
+pub use training_set::{TrainingSet, check_weights};
 
 /// The portable generator behind every random choice.
 pub type Rng = rand_chacha::ChaCha8Rng;

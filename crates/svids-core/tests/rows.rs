@@ -2,7 +2,7 @@
 
 use ndarray::array;
 use proptest::prelude::*;
-use svids_core::{Copies, DataError, Row, Rows};
+use svids_core::{DataError, Duplicates, Row, Rows};
 
 #[test]
 fn a_column_major_array_gives_its_logical_rows() {
@@ -35,7 +35,7 @@ proptest! {
         prop_assert!(dense.iter().eq(sparse.iter()));
         prop_assert_eq!(&serde_json::from_str::<Rows>(&serde_json::to_string(&sparse).unwrap()).unwrap(), &sparse);
         for rows in [&dense, &sparse] {
-            let copies = Copies::find_keyed(rows, |row| table[row].1);
+            let copies = Duplicates::find_keyed(rows, |row| table[row].1);
             for (row, group) in copies.group_of.iter().enumerate() {
                 prop_assert_eq!(Some(copies.first_row[*group]), table.iter().position(|other| *other == table[row]));
             }

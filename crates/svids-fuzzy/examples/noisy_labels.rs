@@ -2,7 +2,7 @@
 
 use ndarray::Array2;
 use rand::RngExt;
-use svids_fuzzy::{FuzzyParams, FuzzySvc, Kernel, Label, Membership};
+use svids_fuzzy::{FuzzyParams, FuzzySvc, Kernel, Label, Membership, TrainingSet};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut random = svids_core::seeded(1);
@@ -19,7 +19,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         ("FSVM3", FuzzyParams::fsvm3(1.0)),
         ("proposed", FuzzyParams::proposed()),
     ] {
-        let prepared = FuzzySvc::new(Kernel::Rbf { gamma: 0.5 }).params(params).prepare(&train, &noisy)?;
+        let prepared =
+            FuzzySvc::new(Kernel::Rbf { gamma: 0.5 }).params(params).prepare(TrainingSet::new(&train, &noisy)?)?;
         let predicted = prepared.fit(10.0, None)?.model.predict(&test)?;
         let right = predicted.iter().zip(&truth).filter(|(a, b)| a == b).count();
         println!("{name:8} trained on {:3} rows and got {right} of 400 right", prepared.kept_rows());

@@ -7,12 +7,19 @@ pub enum Error {
     /// The rows, labels or weights are unusable.
     #[error(transparent)]
     Data(#[from] DataError),
-    /// A parameter is out of range, or a kernel value overflowed.
-    #[error(transparent)]
-    Kernel(#[from] svids_kernels::Error),
+    /// A parameter is out of range.
+    #[error("{name} must be {expected}, not {value}")]
+    Parameter {
+        /// The parameter.
+        name: &'static str,
+        /// Its valid range, in words.
+        expected: &'static str,
+        /// The value given.
+        value: f64,
+    },
     /// A sphere or the SVM could not be solved, or the fit was cancelled.
     #[error(transparent)]
-    Solver(#[from] svids_solvers::Error),
+    Solver(svids_solvers::Error),
     /// One of the two classes has no row of any weight.
     #[error("a fuzzy SVM needs rows of both classes, but there are no {} rows", if .missing.is_attack() { "attack" } else { "normal" })]
     OneClass {
@@ -45,5 +52,21 @@ pub enum Error {
 impl From<Cancelled> for Error {
     fn from(cancelled: Cancelled) -> Self {
         Self::Solver(cancelled.into())
+    }
+}
+
+impl From<svids_solvers::Error> for Error {
+    fn from(error: svids_solvers::Error) -> Self {
+        match error {
+            svids_solvers::Error::Data(data) => Self::Data(data),
+            svids_solvers::Error::Parameter { name, expected, value } => Self::Parameter { name, expected, value },
+            other => Self::Solver(other),
+        }
+    }
+}
+
+impl From<svids_kernels::Error> for Error {
+    fn from(error: svids_kernels::Error) -> Self {
+        svids_solvers::Error::from(error).into()
     }
 }

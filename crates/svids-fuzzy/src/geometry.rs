@@ -1,5 +1,5 @@
 use serde::{Deserialize, Serialize};
-use svids_core::{DataError, Label, Rows};
+use svids_core::{DataError, Estimator, Label, Rows, TrainingSet};
 use svids_kernels::{Combination, Kernel};
 use svids_solvers::{Settings, Svdd};
 
@@ -62,7 +62,7 @@ impl Sphere {
     ) -> Result<Self, Error> {
         let settings =
             Settings { tolerance: scaled_tolerance(kernel, rows, weights, settings.tolerance), ..settings.clone() };
-        let fit = Svdd::new(kernel).nu(nu).weights(weights).settings(settings).fit(rows)?;
+        let fit = Svdd::new(kernel).nu(nu).settings(settings).fit_set(&TrainingSet::normal(rows).weights(weights))?;
         let (centre, squared_radius) = fit.model.as_sphere().expect("an SVDD's model is a sphere");
         // Memberships jump at the surface, where the free support vectors lie to within the solver's tolerance. So only
         // a row whose coefficient is at its bound may count as outside.

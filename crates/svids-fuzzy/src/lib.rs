@@ -4,15 +4,15 @@ mod distinct;
 mod error;
 mod factorise;
 mod geometry;
+mod membership;
 mod params;
 mod scatter;
 mod svc;
-mod weigher;
 
 pub use error::Error;
 pub use geometry::{Geometry, Position, Sphere};
+pub use membership::MembershipFunction;
 pub use params::{FuzzyParams, Membership, Space};
 pub use scatter::SCATTER_ROW_LIMIT;
 pub use svc::{FuzzyFit, FuzzySvc, Prepared};
-pub use svids_solvers::{Fit, Kernel, Label, Rows, Settings};
-pub use weigher::Weigher;
+pub use svids_solvers::{DecisionFunction, Estimator, Fit, Kernel, Label, Rows, Settings, TrainingSet, Update};

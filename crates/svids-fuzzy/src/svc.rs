@@ -1,57 +1,63 @@
-use svids_core::{DataError, Label, Rows, check_weights};
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize, Serializer};
+use svids_core::{DataError, Estimator, Rows, ToLabel, TrainingSet, Update};
 use svids_kernels::Kernel;
-use svids_solvers::{Expansion, Fit, Settings, Svc};
+use svids_solvers::{Fit, KernelModel, Settings, Svc};
 
 use crate::distinct::Distinct;
 use crate::scatter::Scatter;
-use crate::{Error, FuzzyParams, Membership, Position, Weigher};
+use crate::{Error, FuzzyParams, Membership, MembershipFunction, Position};
 
 /// A fuzzy SVM: the bound on a row's coefficient is C times its class's weight, its own weight and its membership.
-#[derive(Clone)]
-pub struct FuzzySvc<'a> {
-    kernel: Kernel,
-    params: FuzzyParams,
-    source: Source<'a>,
-    c: f64,
-    class_weights: [f64; 2],
-    weights: Option<&'a [f64]>,
-    start: Option<&'a [f64]>,
-    settings: Settings,
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FuzzySvc {
+    /// The SVM. Its settings apply to the spheres too.
+    pub svc: Svc,
+    /// The membership function and the scatter term.
+    #[serde(default)]
+    pub params: FuzzyParams,
+    #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
+    custom: Option<Custom>,
 }
 
-/// Where the memberships come from.
-#[derive(Clone, Copy)]
-enum Source<'a> {
-    Params,
-    Function(&'a (dyn Fn(&Position) -> f64 + Sync)),
-    Given(&'a [f64]),
+/// A membership formula of the caller's.
+#[derive(Clone)]
+struct Custom(Arc<dyn Fn(&Position) -> f64 + Send + Sync>);
+
+impl fmt::Debug for Custom {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Custom")
+    }
+}
+
+impl Serialize for Custom {
+    fn serialize<S: Serializer>(&self, _: S) -> Result<S::Ok, S::Error> {
+        Err(serde::ser::Error::custom("a custom membership function cannot be saved"))
+    }
 }
 
 /// A fitted fuzzy SVM.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct FuzzyFit {
-    /// The model and its dual. Its `scores` mean nothing for a row of membership 0.
+    /// The model and its dual. Its `decision_values` mean nothing for a row of membership 0.
     pub fit: Fit,
-    /// The membership of each row; 0 for one that was dropped.
+    /// The membership of each row, or after an update of each row of the batch; 0 for one that was dropped.
     pub memberships: Vec<f64>,
-    /// See [`Prepared::weigher`].
-    pub weigher: Weigher,
+    /// See [`Prepared::membership_function`].
+    pub membership_function: MembershipFunction,
+    /// The distinct training rows, if `beta > 0`: an update needs them all for the scatter term.
+    scatter_rows: Option<TrainingSet<'static>>,
 }
 
-impl<'a> FuzzySvc<'a> {
+svids_solvers::impl_decision_function!(FuzzyFit, fit.model);
+
+impl FuzzySvc {
     /// The default [`FuzzyParams`], with C = 1.
     pub fn new(kernel: Kernel) -> Self {
-        let (params, settings) = (FuzzyParams::default(), Settings::default());
-        Self {
-            kernel,
-            params,
-            source: Source::Params,
-            c: 1.0,
-            class_weights: [1.0; 2],
-            weights: None,
-            start: None,
-            settings,
-        }
+        Svc::new(kernel).into()
     }
 
     /// Chooses the method.
@@ -59,128 +65,159 @@ impl<'a> FuzzySvc<'a> {
         Self { params, ..self }
     }
 
-    /// Uses the caller's function, which must return 0 to 1. The spheres and pre-selection still follow the parameters.
-    pub fn membership_function(self, function: &'a (dyn Fn(&Position) -> f64 + Sync)) -> Self {
-        Self { source: Source::Function(function), ..self }
+    /// Uses a copy of the caller's function, which must return 0 to 1. The spheres and pre-selection still follow the
+    /// parameters. Saving these parameters then fails.
+    pub fn membership_function(self, function: &(impl Fn(&Position) -> f64 + Clone + Send + Sync + 'static)) -> Self {
+        Self { custom: Some(Custom(Arc::new(function.clone()))), ..self }
     }
 
-    /// Uses the caller's memberships, from 0 to 1 for each row. No sphere is fitted.
-    pub fn given_memberships(self, memberships: &'a [f64]) -> Self {
-        Self { source: Source::Given(memberships), ..self }
-    }
-
-    /// The cost of a margin violation by a row of membership 1.
+    /// Sets the cost of a margin error by a row of membership 1.
     pub fn c(self, c: f64) -> Self {
-        Self { c, ..self }
+        Self { svc: self.svc.c(c), ..self }
     }
 
-    /// Multiplies the cost for the normal class and for the attack class.
+    /// Sets the class weights, `[normal, attack]`.
     pub fn class_weights(self, class_weights: [f64; 2]) -> Self {
-        Self { class_weights, ..self }
+        Self { svc: self.svc.class_weights(class_weights), ..self }
     }
 
-    /// A row of weight k counts as k copies, in the spheres and the scatter too.
-    pub fn weights(self, weights: &'a [f64]) -> Self {
-        Self { weights: Some(weights), ..self }
-    }
-
-    /// Starts from an earlier fit's coefficients, one for each row.
-    pub fn start(self, coefficients: &'a [f64]) -> Self {
-        Self { start: Some(coefficients), ..self }
-    }
-
-    /// The solver's settings, for the spheres and the SVM.
+    /// Sets the solver's settings.
     pub fn settings(self, settings: Settings) -> Self {
-        Self { settings, ..self }
+        Self { svc: self.svc.settings(settings), ..self }
+    }
+
+    /// [`Estimator::fit`], without the need to import the trait.
+    pub fn fit<'r>(
+        &self,
+        rows: impl Into<Rows<'r>>,
+        labels: impl IntoIterator<Item: ToLabel>,
+    ) -> Result<FuzzyFit, Error> {
+        Estimator::fit(self, rows, labels)
     }
 
     /// The membership of each row, with no SVM fitted. It is 0 for a row that pre-selection drops.
-    pub fn memberships<'r>(&self, rows: impl Into<Rows<'r>>, labels: &[Label]) -> Result<Vec<f64>, Error> {
+    pub fn memberships<'r>(
+        &self,
+        rows: impl Into<Rows<'r>>,
+        labels: impl IntoIterator<Item: ToLabel>,
+    ) -> Result<Vec<f64>, Error> {
         let without_scatter = self.clone().params(FuzzyParams { beta: 0.0, ..self.params });
-        Ok(without_scatter.prepare(rows, labels)?.memberships)
-    }
-
-    /// Finds the memberships and fits the SVM.
-    pub fn fit<'r>(&self, rows: impl Into<Rows<'r>>, labels: &[Label]) -> Result<FuzzyFit, Error> {
-        svids_kernels::Error::check_positive("C", self.c)?;
-        let prepared = self.prepare(rows, labels)?;
-        let fit = prepared.fit(self.c, self.start)?;
-        Ok(FuzzyFit { fit, memberships: prepared.memberships, weigher: prepared.weigher })
+        Ok(without_scatter.prepare(TrainingSet::new(rows, labels)?)?.memberships)
     }
 
     /// Does all the work that does not depend on C, so that a path of C can share it.
-    pub fn prepare<'r>(&self, rows: impl Into<Rows<'r>>, labels: &[Label]) -> Result<Prepared<'r>, Error> {
-        self.prepare_rows(rows.into(), labels)
+    pub fn prepare<'r>(&self, set: TrainingSet<'r>) -> Result<Prepared<'r>, Error> {
+        let training = self.checked(&set)?;
+        if self.custom.is_none() && self.params.membership == Membership::Uniform {
+            return self.prepared(set, MembershipFunction::uniform(), training.spread(|_, _| 1.0));
+        }
+        let (function, positions) =
+            MembershipFunction::fit(self.params, self.svc.kernel, &training, &self.svc.settings)?;
+        let memberships: Vec<f64> =
+            positions.iter().map(|at| if function.keeps(at) { self.membership_at(at) } else { 0.0 }).collect();
+        self.prepared(set, function, training.spread(|_, merged| memberships[merged]))
     }
 
-    fn prepare_rows<'r>(&self, rows: Rows<'r>, labels: &[Label]) -> Result<Prepared<'r>, Error> {
-        self.kernel.check()?;
+    /// As [`FuzzySvc::prepare`], with the caller's `memberships`, from 0 to 1 for each row. No sphere is fitted.
+    pub fn prepare_given<'r>(&self, set: TrainingSet<'r>, memberships: &[f64]) -> Result<Prepared<'r>, Error> {
+        let training = self.checked(&set)?;
+        DataError::check_length("memberships", set.len(), memberships.len())?;
+        self.prepared(set, MembershipFunction::uniform(), training.spread(|row, _| memberships[row]))
+    }
+
+    fn membership_at(&self, position: &Position) -> f64 {
+        self.custom.as_ref().map_or_else(|| self.params.membership_at(position), |custom| custom.0(position))
+    }
+
+    /// Checks the parameters and `set`, and merges its duplicates.
+    fn checked(&self, set: &TrainingSet<'_>) -> Result<Distinct, Error> {
+        self.svc.check()?;
         self.params.check()?;
-        rows.check_finite()?;
-        DataError::check_length("labels", rows.len(), labels.len())?;
-        let weights = self.weights.map_or_else(|| vec![1.0; rows.len()], <[f64]>::to_vec);
-        check_weights(&weights, rows.len())?;
-        let training = Distinct::of(&rows, labels, &weights)?;
-        let has_scatter = self.params.beta > 0.0;
-        if has_scatter {
+        set.rows.check_finite()?;
+        set.check()?;
+        let weights: Vec<f64> = (0..set.len()).map(|row| set.weight(row)).collect();
+        let training = Distinct::of(&set.rows, &set.labels, &weights)?;
+        if self.params.beta > 0.0 {
             Scatter::check_size(&training)?;
         }
-
-        let (weigher, memberships) = self.weigh(&training)?;
-        if let Some(row) = memberships.iter().position(|value| !(0.0..=1.0).contains(value)) {
-            return Err(Error::Membership { row, value: memberships[row] });
-        }
-        let mut scatter = None;
-        if has_scatter {
-            let kept: Vec<f64> =
-                weights.iter().zip(&memberships).map(|(w, s)| if *s > 0.0 { *w } else { 0.0 }).collect();
-            let kept = Distinct::of(&rows, labels, &kept)?;
-            scatter = Scatter::new(self.kernel, kept, self.params.beta, &self.settings.control)?;
-        }
-        Ok(Prepared {
-            kernel: self.kernel,
-            class_weights: self.class_weights,
-            settings: self.settings.clone(),
-            costs: weights.iter().zip(&memberships).map(|(weight, membership)| weight * membership).collect(),
-            labels: labels.to_vec(),
-            rows,
-            memberships,
-            weigher,
-            scatter,
-        })
+        Ok(training)
     }
 
-    fn weigh(&self, training: &Distinct) -> Result<(Weigher, Vec<f64>), Error> {
-        let function = match self.source {
-            Source::Given(given) => {
-                DataError::check_length("memberships", training.merged_row.len(), given.len())?;
-                return Ok((Weigher::uniform(), training.spread(|row, _| given[row])));
-            }
-            Source::Params if self.params.membership == Membership::Uniform => {
-                return Ok((Weigher::uniform(), training.spread(|_, _| 1.0)));
-            }
-            Source::Params => &|position: &Position| self.params.membership_at(position),
-            Source::Function(function) => function,
-        };
-        let (weigher, positions) = Weigher::fit(self.params, self.kernel, training, &self.settings)?;
-        let memberships: Vec<f64> =
-            positions.iter().map(|at| if weigher.keeps(at) { function(at) } else { 0.0 }).collect();
-        Ok((weigher, training.spread(|_, merged| memberships[merged])))
+    fn prepared<'r>(
+        &self,
+        set: TrainingSet<'r>,
+        membership_function: MembershipFunction,
+        memberships: Vec<f64>,
+    ) -> Result<Prepared<'r>, Error> {
+        let mut scatter = None;
+        let costs = costs(&set, &memberships)?;
+        if self.params.beta > 0.0 {
+            let kept: Vec<f64> =
+                (0..set.len()).map(|row| if costs[row] > 0.0 { set.weight(row) } else { 0.0 }).collect();
+            let kept = Distinct::of(&set.rows, &set.labels, &kept)?;
+            scatter = Scatter::new(self.svc.kernel, kept, self.params.beta, &self.svc.settings.control)?;
+        }
+        let set = TrainingSet { weights: Some(costs), ..set };
+        Ok(Prepared { svc: self.svc.clone(), set, memberships, membership_function, scatter })
+    }
+}
+
+/// Each row's weight times its membership.
+fn costs(set: &TrainingSet<'_>, memberships: &[f64]) -> Result<Vec<f64>, Error> {
+    match memberships.iter().position(|value| !(0.0..=1.0).contains(value)) {
+        Some(row) => Err(Error::Membership { row, value: memberships[row] }),
+        None => Ok(memberships.iter().enumerate().map(|(row, membership)| set.weight(row) * membership).collect()),
+    }
+}
+
+impl From<Svc> for FuzzySvc {
+    fn from(svc: Svc) -> Self {
+        Self { svc, params: FuzzyParams::default(), custom: None }
+    }
+}
+
+impl Estimator for FuzzySvc {
+    type Fitted = FuzzyFit;
+    type Error = Error;
+
+    fn fit_set(&self, set: &TrainingSet<'_>) -> Result<FuzzyFit, Error> {
+        let prepared = self.prepare(set.view())?;
+        let fit = prepared.fit(self.svc.c, set.start.as_deref())?;
+        let weights = || (0..set.len()).map(|row| set.weight(row)).collect::<Vec<_>>();
+        let scatter_rows =
+            (self.params.beta > 0.0).then(|| TrainingSet { start: None, ..set.support_vectors(&weights()) });
+        let Prepared { memberships, membership_function, .. } = prepared;
+        Ok(FuzzyFit { fit, memberships, membership_function, scatter_rows })
+    }
+}
+
+impl Update for FuzzySvc {
+    /// Gives the batch its memberships from the earlier spheres, and retrains on it and the support vectors. With a
+    /// scatter term, everything is fitted again on all the rows.
+    fn update(&self, earlier: FuzzyFit, batch: &TrainingSet<'_>) -> Result<FuzzyFit, Error> {
+        if let Some(mut all) = earlier.scatter_rows {
+            all.check()?;
+            all.append(batch)?;
+            let mut fitted = self.fit_set(&all)?;
+            fitted.memberships.drain(..all.len() - batch.len());
+            return Ok(fitted);
+        }
+        batch.check()?;
+        let memberships =
+            earlier.membership_function.apply(&batch.rows, &batch.labels, &|at| self.membership_at(at))?;
+        let fit = self.svc.update(earlier.fit, &batch.view().weights(costs(batch, &memberships)?))?;
+        Ok(FuzzyFit { fit, memberships, ..earlier })
     }
 }
 
 /// A training set with its memberships and scatter worked out, ready to be fitted at any C.
 #[derive(Debug)]
 pub struct Prepared<'r> {
-    kernel: Kernel,
-    class_weights: [f64; 2],
-    settings: Settings,
-    rows: Rows<'r>,
-    labels: Vec<Label>,
+    svc: Svc,
+    /// The rows, each with its weight times its membership.
+    set: TrainingSet<'r>,
     memberships: Vec<f64>,
-    /// Each row's weight times its membership.
-    costs: Vec<f64>,
-    weigher: Weigher,
+    membership_function: MembershipFunction,
     scatter: Option<Scatter>,
 }
 
@@ -192,39 +229,34 @@ impl Prepared<'_> {
 
     /// The number of rows that the SVM is trained on.
     pub fn kept_rows(&self) -> usize {
-        self.costs.iter().filter(|cost| **cost > 0.0).count()
+        (0..self.set.len()).filter(|row| self.set.weight(*row) > 0.0).count()
     }
 
     /// The spheres, and the memberships of new rows. It does not hold a function or memberships of the caller's.
-    pub fn weigher(&self) -> &Weigher {
-        &self.weigher
+    pub fn membership_function(&self) -> &MembershipFunction {
+        &self.membership_function
     }
 
     /// Fits the SVM at cost `c`, from an earlier fit's coefficients if there are any.
     ///
     /// With a scatter term, the fit's coefficients are still the dual's, but its model has one for every distinct row.
     pub fn fit(&self, c: f64, start: Option<&[f64]>) -> Result<Fit, Error> {
-        let svc = Svc::new(self.kernel).c(c).class_weights(self.class_weights).settings(self.settings.clone());
-        let Some(scatter) = &self.scatter else {
-            return Ok(started(svc.weights(&self.costs), start).fit(&self.rows, &self.labels)?);
-        };
+        let (svc, set) = (self.svc.clone().c(c), TrainingSet { start: start.map(<[f64]>::to_vec), ..self.set.view() });
+        let Some(scatter) = &self.scatter else { return Ok(svc.fit_set(&set)?) };
+        set.check()?;
         let training = &scatter.training;
-        start.map_or(Ok(()), |start| DataError::check_length("coefficients", self.rows.len(), start.len()))?;
-        let (costs, start) = (training.gather(&self.costs), start.map(|start| training.gather(start)));
-        let dual = started(svc.weights(&costs), start.as_deref()).fit_gram(scatter.gram.view(), &training.labels)?;
-        let scores = scatter.gram.dot(&ndarray::aview1(&dual.coefficients));
+        let costs = training.gather(set.weights.as_deref().unwrap_or_default());
+        let merged = TrainingSet::precomputed(&training.labels)?.weights(&costs);
+        let merged = TrainingSet { start: start.map(|start| training.gather(start)), ..merged };
+        let dual = svc.fit_gram(scatter.gram.view(), &merged)?;
+        let sums = scatter.gram.dot(&ndarray::aview1(&dual.coefficients));
         Ok(Fit {
-            model: Expansion::new(scatter.normal_vector(&dual.coefficients)?, dual.bias),
-            coefficients: training.spread(|row, merged| dual.coefficients[merged] * (self.costs[row] / costs[merged])),
-            scores: training.spread(|_, merged| scores[merged] + dual.bias),
+            model: KernelModel::new(scatter.normal_vector(&dual.coefficients)?, dual.bias),
+            coefficients: training.spread(|row, merged| dual.coefficients[merged] * (set.weight(row) / costs[merged])),
+            decision_values: training.spread(|_, merged| sums[merged] + dual.bias),
             report: dual.report,
+            total_weight: costs.iter().sum(),
+            vector_weights: costs,
         })
-    }
-}
-
-fn started<'a>(svc: Svc<'a>, start: Option<&'a [f64]>) -> Svc<'a> {
-    match start {
-        Some(start) => svc.start(start),
-        None => svc,
     }
 }

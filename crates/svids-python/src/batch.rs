@@ -1,12 +1,12 @@
 //! The batch solver's formulations.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use ndarray::Array2;
 use numpy::{IntoPyArray, PyArray2};
 use pyo3::prelude::*;
 use serde::Deserialize;
-use svids_core::{Control, Label};
-use svids_solvers::{Classifier, Fit, Kernel, Machine, MulticlassFit, NuSvc, OneClass, Solution, Svc, Svdd};
+use svids_core::{Control, Estimator, Label, TrainingSet};
+use svids_solvers::{Fit, Kernel, MulticlassFit, NuSvc, OneClass, Solution, Svc, Svdd};
 
 use crate::job::{Job, Report, from_json};
 use crate::matrix::{Array, Matrix, NewArray, View, labels, optional};
@@ -42,43 +42,44 @@ struct Inputs<'a> {
     start: Option<&'a [f64]>,
 }
 
-impl<'a> Inputs<'a> {
-    fn machine<F: Default>(&self, control: &Control) -> Machine<'a, F> {
-        let machine = Machine::new(self.job.kernel.unwrap_or(Kernel::Linear)).settings(self.job.settings(control));
-        let machine = self.weights.into_iter().fold(machine, Machine::weights);
-        self.start.into_iter().fold(machine, Machine::start)
-    }
-
-    fn separate<const NU: bool>(
-        &self,
-        machine: Machine<'_, Classifier<NU>>,
-        labels: Option<&[Label]>,
-    ) -> Result<Solution> {
-        let labels = labels.context("a classifier needs labels")?;
-        Ok(match self.job.kernel {
-            Some(kernel) => solution(machine.fit(self.rows.training_rows(kernel)?, labels)?),
-            None => machine.fit_gram(self.rows.gram()?, labels)?,
-        })
+impl Inputs<'_> {
+    /// Without labels, the rows are all normal.
+    fn training_set(&self, labels: Option<&[Label]>) -> Result<TrainingSet<'_>> {
+        let labels = labels.map_or_else(|| vec![Label::Normal; self.rows.len()], <[Label]>::to_vec);
+        let set = match self.job.kernel {
+            Some(kernel) => TrainingSet::new(self.rows.training_rows(kernel)?, labels)?,
+            None => TrainingSet::precomputed(labels)?,
+        };
+        Ok(TrainingSet { weights: self.weights.map(<[f64]>::to_vec), start: self.start.map(<[f64]>::to_vec), ..set })
     }
 
     fn solve(&self, labels: Option<&[Label]>, control: &Control) -> Result<Solution> {
-        let rows = || self.rows.training_rows(self.job.own_kernel()?);
-        Ok(match self.job.method {
-            Method::C(c) => self.separate(Svc::c(self.machine(control), c), labels)?,
-            Method::Nu(nu) => self.separate(NuSvc::nu(self.machine(control), nu), labels)?,
-            Method::OneClass(nu) if self.job.kernel.is_none() => {
-                OneClass::nu(self.machine(control), nu).fit_gram(self.rows.gram()?)?
+        let (set, settings) = (self.training_set(labels)?, self.job.settings(control));
+        let kernel = self.job.kernel.unwrap_or(Kernel::Linear);
+        let gram = self.job.kernel.is_none().then(|| self.rows.gram()).transpose()?;
+        Ok(match (self.job.method, gram) {
+            (Method::C(c), Some(gram)) => Svc::new(kernel).c(c).settings(settings).fit_gram(gram, &set)?,
+            (Method::C(c), None) => solution(Svc::new(kernel).c(c).settings(settings).fit_set(&set)?),
+            (Method::Nu(nu), Some(gram)) => NuSvc::new(kernel).nu(nu).settings(settings).fit_gram(gram, &set)?,
+            (Method::Nu(nu), None) => solution(NuSvc::new(kernel).nu(nu).settings(settings).fit_set(&set)?),
+            (Method::OneClass(nu), Some(gram)) => {
+                OneClass::new(kernel).nu(nu).settings(settings).fit_gram(gram, &set)?
             }
-            Method::OneClass(nu) => solution(OneClass::nu(self.machine(control), nu).fit(rows()?)?),
-            Method::Svdd(nu) => solution(Svdd::nu(self.machine(control), nu).fit(rows()?)?),
+            (Method::OneClass(nu), None) => solution(OneClass::new(kernel).nu(nu).settings(settings).fit_set(&set)?),
+            (Method::Svdd(nu), _) => {
+                solution(Svdd::new(self.job.own_kernel()?).nu(nu).settings(settings).fit_set(&set)?)
+            }
         })
     }
 
     fn solve_pairs(&self, classes: &[usize], control: &Control) -> Result<MulticlassFit> {
-        let rows = self.rows.training_rows(self.job.own_kernel()?)?;
+        let (kernel, settings) = (self.job.own_kernel()?, self.job.settings(control));
+        let rows = self.rows.training_rows(kernel)?;
         Ok(match self.job.method {
-            Method::C(c) => Svc::c(self.machine(control), c).fit_multiclass(rows, classes)?,
-            Method::Nu(nu) => NuSvc::nu(self.machine(control), nu).fit_multiclass(rows, classes)?,
+            Method::C(c) => Svc::new(kernel).c(c).settings(settings).fit_multiclass(rows, classes, self.weights)?,
+            Method::Nu(nu) => {
+                NuSvc::new(kernel).nu(nu).settings(settings).fit_multiclass(rows, classes, self.weights)?
+            }
             _ => bail!("this method takes no classes"),
         })
     }

@@ -3,7 +3,7 @@
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 use serde::Deserialize;
-use svids_fuzzy::{FuzzyParams, FuzzySvc};
+use svids_fuzzy::{Estimator, FuzzyParams, FuzzySvc, TrainingSet};
 
 use crate::batch::{Solved, solution, solved};
 use crate::job::{Job, from_json};
@@ -32,7 +32,8 @@ pub fn fit_fuzzy<'py>(
         let (kernel, Method { c, class_weights, params }) = (job.own_kernel()?, &job.method);
         let machine =
             FuzzySvc::new(kernel).params(*params).c(*c).class_weights(*class_weights).settings(job.settings(control));
-        Ok(weights.into_iter().fold(machine, FuzzySvc::weights).fit(rows.training_rows(kernel)?, &labels)?)
+        let set = TrainingSet::new(rows.training_rows(kernel)?, &labels)?;
+        Ok(machine.fit_set(&TrainingSet { weights: weights.map(<[f64]>::to_vec), ..set })?)
     })?;
     Ok((fuzzy.memberships.into_pyarray(py), solved(py, solution(fuzzy.fit))))
 }

@@ -5,7 +5,7 @@ use numpy::{IntoPyArray, PyArray2, PyArrayMethods, ToPyArray};
 use pyo3::prelude::*;
 use svids_core::{Control, Rows};
 use svids_features::Origin;
-use svids_solvers::{Combination, Expansion, Kernel, Multiclass};
+use svids_solvers::{Combination, Kernel, KernelModel, Multiclass};
 
 use crate::job::from_json;
 use crate::matrix::{Array, Matrix, NewArray, View, labels};
@@ -22,7 +22,7 @@ pub struct Model {
 }
 
 enum Machines {
-    One(Expansion),
+    One(KernelModel),
     Pairs(Multiclass),
 }
 
@@ -37,7 +37,7 @@ impl Model {
         bias: f64,
     ) -> PyResult<Self> {
         Self::new(py, kernel, &vectors, &coefficients, &|kernel, vectors, coefficients| {
-            Ok(Machines::One(Expansion::new(Combination::new(kernel, vectors, coefficients)?, bias)))
+            Ok(Machines::One(KernelModel::new(Combination::new(kernel, vectors, coefficients)?, bias)))
         })
     }
 
@@ -50,7 +50,7 @@ impl Model {
         squared_radius: f64,
     ) -> PyResult<Self> {
         Self::new(py, kernel, &vectors, &centre, &|kernel, vectors, centre| {
-            Ok(Machines::One(Expansion::sphere(&Combination::new(kernel, vectors, centre)?, squared_radius)?))
+            Ok(Machines::One(KernelModel::sphere(&Combination::new(kernel, vectors, centre)?, squared_radius)?))
         })
     }
 
@@ -73,10 +73,11 @@ impl Model {
         let rows = rows.view()?;
         let (scores, columns) = match &self.machines {
             // Waking another thread would take longer than this.
-            Machines::One(model) if rows.len() == 1 => {
-                (vec![rows.rows(&self.origin).and_then(|rows| Ok(model.score(rows.row(0))?)).map_err(invalid)?], 1)
-            }
-            Machines::One(model) => (self.in_chunks(py, rows, |rows| Ok(model.scores(rows)?))?, 1),
+            Machines::One(model) if rows.len() == 1 => (
+                vec![rows.rows(&self.origin).and_then(|rows| Ok(model.decision_value(rows.row(0))?)).map_err(invalid)?],
+                1,
+            ),
+            Machines::One(model) => (self.in_chunks(py, rows, |rows| Ok(model.decision_values(rows)?))?, 1),
             Machines::Pairs(model) => {
                 let scores = self.in_chunks(py, rows, |rows| Ok(model.scores(rows)?.into_raw_vec_and_offset().0))?;
                 (scores, model.biases().len())
@@ -153,7 +154,7 @@ impl Model {
 /// A model that Python has no training rows for: sparse vectors, their coefficients and the bias.
 pub type Parts<'py> = (NewArray<'py, f32>, NewArray<'py, u32>, NewArray<'py, usize>, NewArray<'py, f64>, f64);
 
-pub fn parts<'py>(py: Python<'py>, model: &Expansion) -> PyResult<Parts<'py>> {
+pub fn parts<'py>(py: Python<'py>, model: &KernelModel) -> PyResult<Parts<'py>> {
     let mut vectors = Rows::new_sparse(0);
     vectors.append(model.combination().vectors()).map_err(invalid)?;
     let (offsets, columns) = vectors.pattern().unwrap_or_default();

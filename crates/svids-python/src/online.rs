@@ -4,7 +4,7 @@ use pyo3::prelude::*;
 use serde::Deserialize;
 use svids_core::{Control, DataError};
 use svids_features::Origin;
-use svids_solvers::{LasvmParams, Schedule};
+use svids_solvers::{OnlineSvm, Schedule};
 
 use crate::job::{Job, from_json};
 use crate::matrix::{Array, Matrix, labels};
@@ -19,7 +19,7 @@ struct Costs {
 
 /// The learner's state between calls.
 #[pyclass(module = "svids._native")]
-pub struct Lasvm(svids_solvers::Lasvm);
+pub struct Lasvm(OnlineSvm);
 
 #[pymethods]
 impl Lasvm {
@@ -38,9 +38,8 @@ impl Lasvm {
         let job: Job<Costs> = from_json(job)?;
         let (kernel, settings) = (job.own_kernel().map_err(invalid)?, job.settings(&Control::default()));
         let Costs { c, class_weights } = job.method;
-        let params =
-            LasvmParams { kernel, c, class_weights, tolerance: settings.tolerance, cache_bytes: settings.memory_bytes };
-        Ok(Self(svids_solvers::Lasvm::new(params, width).map_err(invalid)?))
+        let params = svids_solvers::Lasvm::new(kernel).c(c).class_weights(class_weights).settings(settings);
+        Ok(Self(OnlineSvm::new(&params, width).map_err(invalid)?))
     }
 
     /// Goes through a whole training set, and tells whether that reached the batch optimum.

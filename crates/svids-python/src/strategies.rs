@@ -4,9 +4,9 @@ use anyhow::Result;
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 use serde::Deserialize;
-use svids_core::{Control, Label};
+use svids_core::{Control, Estimator, Label, TrainingSet, Update};
 use svids_features::Origin;
-use svids_strategies::{DcTsvm, Incremental, IncrementalParams, Round, Svm, Transductive};
+use svids_strategies::{DcTsvm, DcTsvmParams, Incremental, IncrementalParams, Round, Svc};
 
 use crate::job::{Job, from_json};
 use crate::matrix::{Array, Matrix, NewArray, labels};
@@ -21,10 +21,10 @@ struct Method<P> {
 }
 
 impl<P> Job<Method<P>> {
-    fn svm(&self, control: &Control) -> Result<Svm> {
+    fn svc(&self, control: &Control) -> Result<Svc> {
         // A strategy hands out no solver's report, so a solve that stops early must be an error.
         let settings = svids_solvers::Settings { accept_unconverged: false, ..self.settings(control) };
-        Ok(Svm::new(self.own_kernel()?, self.method.c).settings(settings))
+        Ok(Svc::new(self.own_kernel()?).c(self.method.c).settings(settings))
     }
 }
 
@@ -50,14 +50,13 @@ pub fn learn_batch<'py>(
     let job: Job<Method<IncrementalParams>> = from_json(job)?;
     let (old_rows, old_labels, start) = (kept.0.view()?, labels(&kept.1), kept.2.as_slice()?);
     let (rows, labels) = (rows.view()?, labels(&positive));
-    let (learner, rounds) = threads::run(py, |control| {
-        let (origin, weights) = (old_rows.origin(job.own_kernel()?)?, vec![1.0; old_labels.len()]);
-        let mut learner =
-            Incremental::resume_from(&job.svm(control)?, old_rows.rows(&origin)?, &old_labels, &weights, start)?;
-        let rounds = learner.learn(rows.rows(&origin)?, &labels, &job.method.params, job.method.seed)?;
-        Ok((learner, rounds))
+    let fit = threads::run(py, |control| {
+        let origin = old_rows.origin(job.own_kernel()?)?;
+        let learner = Incremental { svc: job.svc(control)?, params: job.method.params, seed: job.method.seed };
+        let earlier = learner.fit_set(&TrainingSet::new(old_rows.rows(&origin)?, &old_labels)?.start(start))?;
+        Ok(learner.update(earlier, &TrainingSet::new(rows.rows(&origin)?, &labels)?)?)
     })?;
-    Ok((learner.coefficients().to_vec().into_pyarray(py), learner.model().bias(), history(rounds)))
+    Ok((fit.set.start.unwrap_or_default().into_pyarray(py), fit.model.bias(), history(fit.history)))
 }
 
 /// The committee's summed model, its guess for each unlabelled row, and the rounds.
@@ -69,11 +68,11 @@ pub fn transduce<'py>(
     positive: Array<'py, bool>,
     unlabelled: Matrix<'py>,
 ) -> PyResult<(Parts<'py>, Vec<Option<bool>>, History)> {
-    let job: Job<Method<DcTsvm>> = from_json(job)?;
+    let job: Job<Method<DcTsvmParams>> = from_json(job)?;
     let (rows, labels, unlabelled, origin) = (rows.view()?, labels(&positive), unlabelled.view()?, Origin::default());
     let result = threads::run(py, |control| {
-        let Method { seed, params, .. } = &job.method;
-        Ok(params.fit(&job.svm(control)?, rows.rows(&origin)?, &labels, unlabelled.rows(&origin)?, *seed)?)
+        let committee = DcTsvm { svc: job.svc(control)?, params: job.method.params, seed: job.method.seed };
+        Ok(committee.fit_set(&TrainingSet::new(rows.rows(&origin)?, &labels)?.unlabelled(unlabelled.rows(&origin)?))?)
     })?;
     let guesses = result.guesses.iter().map(|guess| guess.map(Label::is_attack)).collect();
     Ok((parts(py, &result.model)?, guesses, history(result.history)))

@@ -1,7 +1,7 @@
 //! Separates two rings with the batch solver, then with LASVM from a stream.
 
 use ndarray::Array2;
-use svids_solvers::{Control, Error, Kernel, Label, Lasvm, LasvmParams, Rows, Svc};
+use svids_solvers::{Control, Error, Kernel, Label, Lasvm, OnlineSvm, Rows, Svc};
 
 fn main() -> Result<(), Error> {
     let labels: Vec<Label> = (0..2000).map(|row| Label::from(row % 2 == 1)).collect();
@@ -18,7 +18,7 @@ fn main() -> Result<(), Error> {
         fit.model.combination().vectors().len()
     );
 
-    let mut learner = Lasvm::new(LasvmParams::new(kernel, 10.0), rows.width())?;
+    let mut learner = OnlineSvm::new(&Lasvm::new(kernel).c(10.0), rows.width())?;
     for ((id, row), label) in (0..).zip(rows.iter()).zip(&labels) {
         learner.learn(id, row, *label)?;
     }

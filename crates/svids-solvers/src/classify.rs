@@ -1,30 +1,49 @@
 //! C-SVC and nu-SVC as set-ups of the quadratic program.
 
 use ndarray::ArrayView2;
-use svids_core::{DataError, Label, Rows};
+use serde::{Deserialize, Serialize};
+use svids_core::{DataError, Estimator, Rows, ToLabel, TrainingSet, Update};
 
 use crate::distinct::{Distinct, Point};
-use crate::machine::support;
+use crate::fit::support;
 use crate::qp::{self, Gram, Matrix, Variable};
-use crate::{Error, Expansion, Fit, Kernel, KernelError, Machine, Report, Settings, Solution};
+use crate::{Error, Fit, Kernel, KernelError, KernelModel, Report, Settings, Solution};
 
-/// The soft-margin classifier, C-SVC. A row's bound is `C` times its class's weight times its own.
-pub type Svc<'a> = Machine<'a, Classifier<false>>;
-
-/// nu-SVC, where `nu` bounds the share of margin errors from above and of support vectors from below. Its scores are
-/// scaled as LIBSVM scales them, so that the margin lies at ±1.
-pub type NuSvc<'a> = Machine<'a, Classifier<true>>;
-
-/// The parameters of [`Svc`] or, with `NU`, of [`NuSvc`].
-#[derive(Debug, Clone)]
-pub struct Classifier<const NU: bool>(pub(crate) Penalty);
-
-impl<const NU: bool> Default for Classifier<NU> {
-    fn default() -> Self {
-        Self(Penalty { c: 1.0, nu: NU.then_some(0.5), class_weights: Vec::new() })
-    }
+/// The soft-margin classifier, C-SVC (Cortes and Vapnik, 1995). A row's bound is `c` times its class's weight times its
+/// own.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Svc {
+    /// The kernel.
+    pub kernel: Kernel,
+    /// The cost of a margin error.
+    pub c: f64,
+    /// A weight above zero for each class, by its number: `[normal, attack]` for two. Those not given are 1.
+    #[serde(default)]
+    pub class_weights: Vec<f64>,
+    /// The solver's tolerance, limits and control.
+    #[serde(default)]
+    pub settings: Settings,
 }
 
+/// nu-SVC (Schölkopf, Smola, Williamson and Bartlett, 2000). Its decision values are scaled as LIBSVM scales them, so
+/// that the margin lies at ±1.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NuSvc {
+    /// The kernel.
+    pub kernel: Kernel,
+    /// The largest share of margin errors and the least share of support vectors, in (0, 1].
+    pub nu: f64,
+    /// A weight above zero for each class, by its number: `[normal, attack]` for two. Those not given are 1.
+    #[serde(default)]
+    pub class_weights: Vec<f64>,
+    /// The solver's tolerance, limits and control.
+    #[serde(default)]
+    pub settings: Settings,
+}
+
+/// The bounds on the dual coefficients, and for nu-SVC the constraint on their sum.
 #[derive(Debug, Clone)]
 pub(crate) struct Penalty {
     pub c: f64,
@@ -35,7 +54,7 @@ pub(crate) struct Penalty {
 /// The solution for the points of two classes.
 pub(crate) struct Separation {
     pub coefficients: Vec<f64>,
-    pub scores: Vec<f64>,
+    pub decision_values: Vec<f64>,
     pub bias: f64,
     /// The factor by which coefficients and their bounds were scaled after the solve.
     pub scale: f64,
@@ -46,7 +65,7 @@ impl Separation {
     pub fn new(variables: &[Variable], bias: f64, scale: f64, report: Report) -> Self {
         Self {
             coefficients: variables.iter().map(|v| scale * v.alpha).collect(),
-            scores: variables.iter().map(|v| scale * (v.linear - v.gradient) + bias).collect(),
+            decision_values: variables.iter().map(|v| scale * (v.linear - v.gradient) + bias).collect(),
             bias,
             scale,
             report,
@@ -57,67 +76,137 @@ impl Separation {
         self,
         kernel: Kernel,
         rows: &Rows<'_>,
-        distinct: &Distinct<'_>,
+        distinct: &Distinct,
         penalty: &Penalty,
     ) -> Result<Fit, Error> {
+        let (combination, vector_weights) = support(kernel, rows, &distinct.points, &self.coefficients)?;
         Ok(Fit {
-            model: Expansion::new(support(kernel, rows, &distinct.points, &self.coefficients)?, self.bias),
+            model: KernelModel::new(combination, self.bias),
             coefficients: distinct.share(self.coefficients, |class| self.scale * penalty.unit_bound(class)),
-            scores: distinct.repeat(&self.scores),
+            decision_values: distinct.repeat(&self.decision_values),
             report: self.report,
+            vector_weights,
+            total_weight: distinct.total_weight(),
         })
     }
 }
 
-impl Svc<'_> {
-    /// The cost of a margin error. Default 1.
-    pub fn c(mut self, c: f64) -> Self {
-        self.formulation.0.c = c;
-        self
+impl Svc {
+    /// C = 1, equal class weights and the default settings.
+    pub fn new(kernel: Kernel) -> Self {
+        Self { kernel, c: 1.0, class_weights: Vec::new(), settings: Settings::default() }
+    }
+
+    /// Sets C.
+    pub fn c(self, c: f64) -> Self {
+        Self { c, ..self }
+    }
+
+    fn unchecked_penalty(&self) -> Penalty {
+        Penalty { c: self.c, nu: None, class_weights: self.class_weights.clone() }
     }
 }
 
-impl NuSvc<'_> {
-    /// The share, in (0, 1]. Default 0.5.
-    pub fn nu(mut self, nu: f64) -> Self {
-        self.formulation.0.nu = Some(nu);
-        self
+impl NuSvc {
+    /// nu = 0.5, equal class weights and the default settings.
+    pub fn new(kernel: Kernel) -> Self {
+        Self { kernel, nu: 0.5, class_weights: Vec::new(), settings: Settings::default() }
+    }
+
+    /// Sets nu.
+    pub fn nu(self, nu: f64) -> Self {
+        Self { nu, ..self }
+    }
+
+    fn unchecked_penalty(&self) -> Penalty {
+        Penalty { c: 1.0, nu: Some(self.nu), class_weights: self.class_weights.clone() }
     }
 }
 
-impl<'a, const NU: bool> Machine<'a, Classifier<NU>> {
-    /// A weight above zero for each class, by its number: `[normal, attack]` for two. Those not given are 1.
-    pub fn class_weights(mut self, weights: impl Into<Vec<f64>>) -> Self {
-        self.formulation.0.class_weights = weights.into();
-        self
-    }
+macro_rules! classifiers {
+    ($($classifier:ty),*) => {$(
+        impl $classifier {
+            /// Sets the class weights.
+            pub fn class_weights(self, weights: impl Into<Vec<f64>>) -> Self {
+                Self { class_weights: weights.into(), ..self }
+            }
 
-    /// Trains on `rows` and their `labels`.
-    pub fn fit<'r>(&self, rows: impl Into<Rows<'r>>, labels: &[Label]) -> Result<Fit, Error> {
-        let (rows, penalty) = (rows.into(), &self.formulation.0);
-        let distinct = self.distinct(Some(&rows), rows.len(), labels)?;
-        let solved = penalty.separate(Matrix::Kernel(self.kernel, &rows), &distinct.points, 1, &self.settings)?;
-        solved.into_fit(self.kernel, &rows, &distinct, penalty)
-    }
+            /// Sets the solver's settings.
+            pub fn settings(self, settings: Settings) -> Self {
+                Self { settings, ..self }
+            }
 
-    /// Trains on a symmetric matrix of kernel values, in place of the machine's own kernel.
-    pub fn fit_gram(&self, gram: ArrayView2<'_, f64>, labels: &[Label]) -> Result<Solution, Error> {
-        let (distinct, penalty) = (self.distinct(None, gram.nrows(), labels)?, &self.formulation.0);
-        let solved = penalty.separate(Matrix::Gram(&Gram::new(gram)?), &distinct.points, 1, &self.settings)?;
-        Ok(Solution { coefficients: distinct.repeat(&solved.coefficients), bias: solved.bias, report: solved.report })
-    }
+            /// Checks that each parameter is in range.
+            pub fn check(&self) -> Result<(), Error> {
+                self.penalty().map(drop)
+            }
 
-    pub(crate) fn distinct(
-        &self,
-        rows: Option<&Rows<'_>>,
-        len: usize,
-        labels: &[Label],
-    ) -> Result<Distinct<'a>, Error> {
+            /// [`Estimator::fit`], without the need to import the trait.
+            pub fn fit<'r>(
+                &self,
+                rows: impl Into<Rows<'r>>,
+                labels: impl IntoIterator<Item: ToLabel>,
+            ) -> Result<Fit, Error> {
+                Estimator::fit(self, rows, labels)
+            }
+
+            /// Trains on a symmetric matrix of kernel values, in place of the kernel and the rows of `set`.
+            pub fn fit_gram(&self, gram: ArrayView2<'_, f64>, set: &TrainingSet<'_>) -> Result<Solution, Error> {
+                let (penalty, distinct) = (self.penalty()?, by_label(None, gram.nrows(), set)?);
+                let Separation { coefficients, bias, report, .. } =
+                    penalty.separate(Matrix::Gram(&Gram::new(gram)?), &distinct.points, 1, &self.settings)?;
+                Ok(Solution { coefficients: distinct.repeat(&coefficients), bias, report })
+            }
+
+            /// The penalty, once every parameter has been checked.
+            pub(crate) fn penalty(&self) -> Result<Penalty, Error> {
+                self.kernel.check()?;
+                self.settings.check()?;
+                let penalty = self.unchecked_penalty();
+                penalty.check()?;
+                Ok(penalty)
+            }
+        }
+
+        impl Estimator for $classifier {
+            type Fitted = Fit;
+            type Error = Error;
+
+            fn fit_set(&self, set: &TrainingSet<'_>) -> Result<Fit, Error> {
+                let (penalty, distinct) = (self.penalty()?, by_label(Some(&set.rows), set.rows.len(), set)?);
+                let solved =
+                    penalty.separate(Matrix::Kernel(self.kernel, &set.rows), &distinct.points, 1, &self.settings)?;
+                solved.into_fit(self.kernel, &set.rows, &distinct, &penalty)
+            }
+        }
+    )*};
+}
+
+classifiers!(Svc, NuSvc);
+
+impl Update for Svc {
+    /// Retrains on the support vectors and the batch (Syed, Liu and Sung, 1999).
+    fn update(&self, earlier: Fit, batch: &TrainingSet<'_>) -> Result<Fit, Error> {
+        let fit = self.fit_set(&earlier.followed_by(batch)?)?;
+        Ok(Fit { total_weight: fit.total_weight + earlier.dropped_weight(), ..fit })
+    }
+}
+
+impl Update for NuSvc {
+    /// Retrains on the support vectors and the batch, with `nu` as a share of all the rows learned so far.
+    fn update(&self, earlier: Fit, batch: &TrainingSet<'_>) -> Result<Fit, Error> {
         self.check()?;
-        self.formulation.0.check()?;
-        DataError::check_length("labels", len, labels.len())?;
-        Distinct::new(rows, len, &|row| labels[row].index(), self.weights, self.start)
+        let set = earlier.followed_by(batch)?;
+        let kept: f64 = (0..set.len()).map(|row| set.weight(row)).sum();
+        let total_weight = kept + earlier.dropped_weight();
+        Ok(Fit { total_weight, ..self.clone().nu((self.nu * total_weight / kept).min(1.0)).fit_set(&set)? })
     }
+}
+
+/// Merges the duplicates of each class among `len` rows, which are absent for a precomputed kernel.
+pub(crate) fn by_label(rows: Option<&Rows<'_>>, len: usize, set: &TrainingSet<'_>) -> Result<Distinct, Error> {
+    DataError::check_length("labels", len, set.labels.len())?;
+    Distinct::new(rows, len, &|row| set.labels[row].index(), set.weights.as_deref(), set.start.as_deref())
 }
 
 impl Penalty {

@@ -1,17 +1,17 @@
 //! Identical rows of one class are solved as one row whose weight is their sum, which leaves the optimum unchanged.
 
-use svids_core::{Copies, DataError, Rows, check_weights};
+use svids_core::{DataError, Duplicates, Rows, check_weights};
 
 use crate::{Error, KernelError};
 
-/// A row that stands for all its copies.
+/// A row that stands for all its duplicates.
 #[derive(Debug, Clone, Copy)]
 pub struct Point {
-    /// The first of the copies.
+    /// The first of the duplicates.
     pub row: usize,
     /// Their class.
     pub class: usize,
-    /// The sum of the copies' weights; above zero.
+    /// The sum of the duplicates' weights; above zero.
     pub weight: f64,
     /// The sum of their starting coefficients.
     pub start: f64,
@@ -19,21 +19,21 @@ pub struct Point {
 
 /// The distinct rows that carry weight, and the way back to the caller's rows.
 #[derive(Debug, Clone)]
-pub struct Distinct<'a> {
+pub struct Distinct {
     /// The points, in order of first appearance.
     pub points: Vec<Point>,
     /// The point of each of the caller's rows; out of range where there is none.
     point_of: Vec<usize>,
-    weights: Option<&'a [f64]>,
+    weights: Option<Vec<f64>>,
 }
 
-impl<'a> Distinct<'a> {
+impl Distinct {
     /// Merges `rows`; without them, as for a Gram matrix, each of the `len` rows stands for itself.
     pub fn new(
         rows: Option<&Rows<'_>>,
         len: usize,
         class: &(dyn Fn(usize) -> usize + Sync),
-        weights: Option<&'a [f64]>,
+        weights: Option<&[f64]>,
         start: Option<&[f64]>,
     ) -> Result<Self, Error> {
         weights.map_or(Ok(()), |weights| check_weights(weights, len))?;
@@ -43,9 +43,9 @@ impl<'a> Distinct<'a> {
                 .iter()
                 .try_for_each(|a| KernelError::check_parameter("each starting coefficient", *a, true, "finite"))?;
         }
-        let Copies { mut group_of, first_row } = match rows {
-            Some(rows) => Copies::find_keyed(rows, |row| class(row) as u64),
-            None => Copies { group_of: (0..len).collect(), first_row: (0..len).collect() },
+        let Duplicates { mut group_of, first_row } = match rows {
+            Some(rows) => Duplicates::find_keyed(rows, |row| class(row) as u64),
+            None => Duplicates { group_of: (0..len).collect(), first_row: (0..len).collect() },
         };
         if let Some(rows) = rows {
             first_row.iter().try_for_each(|row| rows.row(*row).check(*row))?;
@@ -63,7 +63,16 @@ impl<'a> Distinct<'a> {
             group_of.iter_mut().for_each(|group| *group = renumbered[*group]);
             points.retain(|point| point.weight > 0.0);
         }
-        if points.is_empty() { Err(Error::Empty) } else { Ok(Self { points, point_of: group_of, weights }) }
+        if points.is_empty() {
+            Err(Error::Empty)
+        } else {
+            Ok(Self { points, point_of: group_of, weights: weights.map(<[f64]>::to_vec) })
+        }
+    }
+
+    /// The total weight of the rows.
+    pub fn total_weight(&self) -> f64 {
+        self.points.iter().map(|point| point.weight).sum()
     }
 
     /// The point that stands for the caller's `row`.
@@ -76,7 +85,7 @@ impl<'a> Distinct<'a> {
         self.point_of.iter().map(|point| values.get(*point).copied().unwrap_or(0.0)).collect()
     }
 
-    /// Shares each point's coefficient among its copies. See [`Distinct::take_share`].
+    /// Shares each point's coefficient among its duplicates. See [`Distinct::take_share`].
     pub fn share(&self, mut coefficients: Vec<f64>, unit_bound: impl Fn(usize) -> f64) -> Vec<f64> {
         let mut shares = vec![0.0; self.point_of.len()];
         for (row, point) in self.point_of.iter().enumerate() {
@@ -87,10 +96,10 @@ impl<'a> Distinct<'a> {
         shares
     }
 
-    /// Takes from `left` what `row` can hold, which is `unit_bound` for each unit of its weight. Filling the copies in
+    /// Takes from `left` what `row` can hold, which is `unit_bound` for each unit of its weight. Filling the duplicates in
     /// turn makes as few of them support vectors as can be.
     pub fn take_share(&self, row: usize, left: &mut f64, unit_bound: f64) -> f64 {
-        let bound = unit_bound * self.weights.map_or(1.0, |weights| weights[row]);
+        let bound = unit_bound * self.weights.as_ref().map_or(1.0, |weights| weights[row]);
         let share = if left.abs() >= bound * (1.0 - 1e-12) { bound.copysign(*left) } else { *left };
         *left = if (*left - share).abs() <= 1e-12 * bound { 0.0 } else { *left - share };
         share

@@ -9,7 +9,17 @@ pub enum Error {
     /// The rows, labels or weights are unusable.
     #[error(transparent)]
     Data(#[from] DataError),
-    /// A parameter is out of range, or kernel values overflowed.
+    /// A parameter is out of range.
+    #[error("{name} must be {expected}, not {value}")]
+    Parameter {
+        /// The parameter.
+        name: &'static str,
+        /// Its valid range, in words.
+        expected: &'static str,
+        /// The value given.
+        value: f64,
+    },
+    /// Kernel values could not be computed.
     #[error(transparent)]
     Kernel(KernelError),
     /// There is nothing to learn from.
@@ -53,6 +63,7 @@ impl From<KernelError> for Error {
     fn from(error: KernelError) -> Self {
         match error {
             KernelError::Data(data) => Self::Data(data),
+            KernelError::Parameter { name, expected, value } => Self::Parameter { name, expected, value },
             other => Self::Kernel(other),
         }
     }

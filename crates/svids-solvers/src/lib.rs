@@ -3,24 +3,29 @@
 mod classify;
 mod distinct;
 mod error;
-mod expansion;
+mod fit;
 mod lasvm;
-mod machine;
+mod model;
 mod multiclass;
 mod one_class;
 mod path;
 mod qp;
 mod settings;
 
-pub use classify::{Classifier, NuSvc, Svc};
+pub use classify::{NuSvc, Svc};
 pub use distinct::{Distinct, Point};
 pub use error::Error;
-pub use expansion::Expansion;
-pub use lasvm::{Epochs, Lasvm, LasvmParams, LasvmSlot, LasvmState, Schedule, Selection, Selector};
-pub use machine::{Fit, Machine, Solution};
+pub use fit::{Fit, Solution};
+pub use lasvm::{
+    Epochs, Lasvm, LasvmFit, LasvmParams, LasvmSlot, LasvmState, OnlineSvm, Schedule, Selection, Selector,
+};
+pub use model::KernelModel;
 pub use multiclass::{Multiclass, MulticlassFit};
-pub use one_class::{Enclosure, OneClass, Svdd};
+pub use ndarray;
+pub use one_class::{OneClass, Svdd};
 pub use path::CostPath;
 pub use settings::{Report, Settings, Stop};
-pub use svids_core::{Control, DataError, Label, Progress, Row, Rows};
+pub use svids_core::{
+    Control, DataError, DecisionFunction, Estimator, Label, Progress, Row, Rows, ToLabel, TrainingSet, Update,
+};
 pub use svids_kernels::{Combination, Error as KernelError, Kernel};

@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 use svids_core::{DataError, Progress, Rows};
 use svids_kernels::{Kernel, Precision, Product};
 
-use crate::classify::{Classifier, Penalty};
+use crate::classify::Penalty;
 use crate::distinct::{Distinct, Point};
 use crate::qp::Matrix;
-use crate::{Error, KernelError, Machine, Report, Settings};
+use crate::{Error, KernelError, NuSvc, Report, Settings, Svc};
 
 /// The most classes; the number of machines grows with its square.
 const MOST_CLASSES: usize = 2048;
@@ -215,21 +215,29 @@ impl From<Multiclass> for Parts {
     }
 }
 
-impl<const NU: bool> Machine<'_, Classifier<NU>> {
-    /// Trains one machine for each pair of classes. Classes are numbered from 0, and each must have a row that carries
-    /// weight. A warm start is used only where there are two.
-    pub fn fit_multiclass<'r>(&self, rows: impl Into<Rows<'r>>, classes: &[usize]) -> Result<MulticlassFit, Error> {
-        let rows = rows.into();
-        self.check()?;
-        self.formulation.0.check()?;
-        DataError::check_length("classes", rows.len(), classes.len())?;
-        let count = classes.iter().max().ok_or(Error::Empty)?.saturating_add(1);
-        check_classes(count)?;
-        let start = self.start.filter(|_| count == 2);
-        let distinct = Distinct::new(Some(&rows), rows.len(), &|row| classes[row], self.weights, start)?;
-        fit_pairs(self.kernel, &rows, &distinct, count, &self.formulation.0, &self.settings)
-    }
+macro_rules! one_against_one {
+    ($($classifier:ty),*) => {$(
+        impl $classifier {
+            /// Trains one machine for each pair of classes. Classes are numbered from 0, and each must have a row that
+            /// carries weight.
+            pub fn fit_multiclass<'r>(
+                &self,
+                rows: impl Into<Rows<'r>>,
+                classes: &[usize],
+                weights: Option<&[f64]>,
+            ) -> Result<MulticlassFit, Error> {
+                let (rows, penalty) = (rows.into(), self.penalty()?);
+                DataError::check_length("classes", rows.len(), classes.len())?;
+                let count = classes.iter().max().ok_or(Error::Empty)?.saturating_add(1);
+                check_classes(count)?;
+                let distinct = Distinct::new(Some(&rows), rows.len(), &|row| classes[row], weights, None)?;
+                fit_pairs(self.kernel, &rows, &distinct, count, &penalty, &self.settings)
+            }
+        }
+    )*};
 }
+
+one_against_one!(Svc, NuSvc);
 
 /// One pair's solution.
 struct Pair {
@@ -243,7 +251,7 @@ struct Pair {
 fn fit_pairs(
     kernel: Kernel,
     rows: &Rows<'_>,
-    distinct: &Distinct<'_>,
+    distinct: &Distinct,
     classes: usize,
     penalty: &Penalty,
     settings: &Settings,

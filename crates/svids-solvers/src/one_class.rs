@@ -1,99 +1,169 @@
 //! The one-class SVM and SVDD as set-ups of the quadratic program. Their rows are normal, so coefficients are negative.
 
 use ndarray::ArrayView2;
-use svids_core::Rows;
+use serde::{Deserialize, Serialize};
+use svids_core::{DataError, Estimator, Label, Rows, TrainingSet, Update};
 
 use crate::classify::check_nu;
 use crate::distinct::{Distinct, Point};
-use crate::machine::support;
+use crate::fit::support;
 use crate::qp::{self, Gram, Matrix, Variable};
-use crate::{Error, Expansion, Fit, Machine, Report, Solution};
+use crate::{Error, Fit, Kernel, KernelModel, Report, Settings, Solution};
 
-/// Schölkopf's one-class SVM. As in LIBSVM, a row's bound is its weight, and the coefficients' sizes sum to `nu` times
-/// the total weight.
-pub type OneClass<'a> = Machine<'a, Enclosure<false>>;
+macro_rules! one_class_estimator {
+    ($(#[$doc:meta])* $name:ident, sphere: $sphere:literal) => {
+        $(#[$doc])*
+        ///
+        /// As an [`Estimator`] it learns from the normal rows of a training set and ignores the attacks.
+        #[derive(Debug, Clone, Serialize, Deserialize)]
+        #[serde(deny_unknown_fields)]
+        pub struct $name {
+            /// The kernel.
+            pub kernel: Kernel,
+            /// The largest share of the weight that is left outside, in (0, 1].
+            pub nu: f64,
+            /// The solver's tolerance, limits and control.
+            #[serde(default)]
+            pub settings: Settings,
+        }
 
-/// Support vector data description: the smallest sphere around all but a share `nu` of the weight. A score is the
-/// squared distance to the centre less the squared radius, and the coefficients sum to -1.
-pub type Svdd<'a> = Machine<'a, Enclosure<true>>;
+        impl $name {
+            /// nu = 0.5 and the default settings.
+            pub fn new(kernel: Kernel) -> Self {
+                Self { kernel, nu: 0.5, settings: Settings::default() }
+            }
 
-/// The parameter of [`OneClass`] or, with `SPHERE`, of [`Svdd`].
-#[derive(Debug, Clone)]
-pub struct Enclosure<const SPHERE: bool> {
+            /// Sets nu.
+            pub fn nu(self, nu: f64) -> Self {
+                Self { nu, ..self }
+            }
+
+            /// Sets the solver's settings.
+            pub fn settings(self, settings: Settings) -> Self {
+                Self { settings, ..self }
+            }
+
+            /// Learns the region that `rows` occupy.
+            pub fn fit<'r>(&self, rows: impl Into<Rows<'r>>) -> Result<Fit, Error> {
+                self.fit_set(&TrainingSet::normal(rows))
+            }
+
+            fn problem(&self) -> Problem<'_> {
+                Problem { kernel: self.kernel, nu: self.nu, sphere: $sphere, settings: &self.settings, dropped: 0.0 }
+            }
+        }
+
+        impl Estimator for $name {
+            type Fitted = Fit;
+            type Error = Error;
+
+            fn fit_set(&self, set: &TrainingSet<'_>) -> Result<Fit, Error> {
+                self.problem().fit(set)
+            }
+        }
+
+        impl Update for $name {
+            /// Retrains on the support vectors and the batch, with `nu` as a share of all the rows learned so far.
+            fn update(&self, earlier: Fit, batch: &TrainingSet<'_>) -> Result<Fit, Error> {
+                Problem { dropped: earlier.dropped_weight(), ..self.problem() }.fit(&earlier.followed_by(batch)?)
+            }
+        }
+    };
+}
+
+one_class_estimator! {
+    /// The one-class SVM (Schölkopf, Platt, Shawe-Taylor, Smola and Williamson, 2001). As in LIBSVM, a row's bound is
+    /// its weight, and the coefficients' sizes sum to `nu` times the total weight.
+    OneClass, sphere: false
+}
+
+one_class_estimator! {
+    /// Support vector data description (Tax and Duin, 2004): the smallest sphere around all but a share `nu` of the
+    /// weight. A decision value is the squared distance to the centre less the squared radius, and the coefficients sum
+    /// to -1.
+    Svdd, sphere: true
+}
+
+impl OneClass {
+    /// Trains on a symmetric matrix of kernel values, in place of the kernel and the rows of `set`.
+    pub fn fit_gram(&self, gram: ArrayView2<'_, f64>, set: &TrainingSet<'_>) -> Result<Solution, Error> {
+        DataError::check_length("labels", gram.nrows(), set.len())?;
+        let distinct = self.problem().normal_rows(None, set)?;
+        let (solution, _) = self.problem().solve(Matrix::Gram(&Gram::new(gram)?), &distinct)?;
+        Ok(Solution { coefficients: distinct.repeat(&solution.coefficients), ..solution })
+    }
+}
+
+/// Either formulation.
+struct Problem<'a> {
+    kernel: Kernel,
     nu: f64,
+    sphere: bool,
+    settings: &'a Settings,
+    /// The weight of earlier inliers that are no longer among the rows.
+    dropped: f64,
 }
 
-impl<const SPHERE: bool> Default for Enclosure<SPHERE> {
-    fn default() -> Self {
-        Self { nu: 0.5 }
-    }
-}
-
-impl<const SPHERE: bool> Machine<'_, Enclosure<SPHERE>> {
-    /// The largest share of the weight left outside, in (0, 1]. Default 0.5.
-    pub fn nu(mut self, nu: f64) -> Self {
-        self.formulation.nu = nu;
-        self
-    }
-
-    /// Learns the region that `rows` occupy.
-    pub fn fit<'r>(&self, rows: impl Into<Rows<'r>>) -> Result<Fit, Error> {
-        let rows = rows.into();
-        let (distinct, solution, scores) = self.enclose(Matrix::Kernel(self.kernel, &rows), Some(&rows), rows.len())?;
-        let in_model: Vec<f64> = solution.coefficients.iter().map(|c| Self::STRETCH * c).collect();
-        let combination = support(self.kernel, &rows, &distinct.points, &in_model)?;
-        let unit_bound = if SPHERE { self.total(&distinct).recip() } else { 1.0 };
+impl Problem<'_> {
+    fn fit(&self, set: &TrainingSet<'_>) -> Result<Fit, Error> {
+        let distinct = self.normal_rows(Some(&set.rows), set)?;
+        let (solution, decision_values) = self.solve(Matrix::Kernel(self.kernel, &set.rows), &distinct)?;
+        let in_model: Vec<f64> = solution.coefficients.iter().map(|c| self.factor() * c).collect();
+        let (combination, vector_weights) = support(self.kernel, &set.rows, &distinct.points, &in_model)?;
+        let unit_bound = if self.sphere { self.total(&distinct).recip() } else { 1.0 };
         Ok(Fit {
-            model: Expansion::from_parts(combination, solution.bias, SPHERE),
+            model: KernelModel::from_parts(combination, solution.bias, self.sphere),
             coefficients: distinct.share(solution.coefficients, |_| unit_bound),
-            scores: distinct.repeat(&scores),
+            decision_values: distinct.repeat(&decision_values),
             report: solution.report,
+            vector_weights,
+            total_weight: distinct.total_weight() + self.dropped,
         })
     }
 
-    /// The factor on the coefficients in a score.
-    const STRETCH: f64 = if SPHERE { 2.0 } else { 1.0 };
-
-    fn total(&self, distinct: &Distinct<'_>) -> f64 {
-        self.formulation.nu * distinct.points.iter().map(|point| point.weight).sum::<f64>()
+    /// Checks the parameters and merges the duplicates among the normal rows.
+    fn normal_rows(&self, rows: Option<&Rows<'_>>, set: &TrainingSet<'_>) -> Result<Distinct, Error> {
+        self.kernel.check()?;
+        self.settings.check()?;
+        check_nu(self.nu)?;
+        set.check()?;
+        let weight = |row: usize| if set.labels[row].is_attack() { 0.0 } else { set.weight(row) };
+        let masked: Option<Vec<f64>> =
+            set.labels.contains(&Label::Attack).then(|| (0..set.len()).map(weight).collect());
+        Distinct::new(rows, set.len(), &|_| 0, masked.as_deref().or(set.weights.as_deref()), set.start.as_deref())
     }
 
-    /// The distinct points, with their coefficients and scores.
-    fn enclose(
-        &self,
-        matrix: Matrix<'_>,
-        rows: Option<&Rows<'_>>,
-        len: usize,
-    ) -> Result<(Distinct<'_>, Solution, Vec<f64>), Error> {
-        self.check()?;
-        check_nu(self.formulation.nu)?;
-        let distinct = Distinct::new(rows, len, &|_| 0, self.weights, self.start)?;
-        // SVDD is solved on the one-class scale, where the tolerance means the same, and then scaled down. With less
-        // than a row's worth of coefficient in all, both are scaled up, or any start would pass as optimal.
-        let boost = self.total(&distinct).recip().max(1.0);
-        let sum = boost * self.total(&distinct);
-        let scale = if SPHERE { sum.recip() } else { boost.recip() };
+    /// The factor on the coefficients in a decision value.
+    fn factor(&self) -> f64 {
+        if self.sphere { 2.0 } else { 1.0 }
+    }
+
+    /// The sum of the coefficients' sizes, on the one-class SVM's scale.
+    fn total(&self, distinct: &Distinct) -> f64 {
+        let weight = distinct.total_weight();
+        (self.nu * (weight + self.dropped)).min(weight)
+    }
+
+    /// The coefficients and decision values of the distinct points.
+    fn solve(&self, matrix: Matrix<'_>, distinct: &Distinct) -> Result<(Solution, Vec<f64>), Error> {
+        // SVDD is solved on the one-class scale, where the tolerance means the same, and then scaled down. If the
+        // coefficients sum to less than 1, both are scaled up, or any start would pass as optimal.
+        let boost = self.total(distinct).recip().max(1.0);
+        let sum = boost * self.total(distinct);
+        let scale = if self.sphere { sum.recip() } else { boost.recip() };
         let variable = |point: &Point| {
-            let linear = if SPHERE { -0.5 * sum * matrix.diagonal(point.row) } else { 0.0 };
+            let linear = if self.sphere { -0.5 * sum * matrix.diagonal(point.row) } else { 0.0 };
             Variable::new(point.row, linear, -boost * point.weight, point.start / scale)
         };
         let mut variables: Vec<Variable> = distinct.points.iter().map(variable).collect();
         qp::repair(&mut variables, -sum);
-        let qp::Outcome { biases: [level, _], report, .. } = qp::solve(matrix, &mut variables, &self.settings)?;
-        let stretch = Self::STRETCH * scale;
+        let qp::Outcome { biases: [level, _], report, .. } = qp::solve(matrix, &mut variables, self.settings)?;
+        let stretch = self.factor() * scale;
         let solution = Solution {
             coefficients: variables.iter().map(|v| scale * v.alpha).collect(),
             bias: stretch * level,
             report: Report { objective: report.objective * stretch * scale, ..report },
         };
-        Ok((distinct, solution, variables.iter().map(|v| stretch * (level - v.gradient)).collect()))
-    }
-}
-
-impl OneClass<'_> {
-    /// Trains on a symmetric matrix of kernel values, in place of the machine's own kernel.
-    pub fn fit_gram(&self, gram: ArrayView2<'_, f64>) -> Result<Solution, Error> {
-        let (distinct, solution, _) = self.enclose(Matrix::Gram(&Gram::new(gram)?), None, gram.nrows())?;
-        Ok(Solution { coefficients: distinct.repeat(&solution.coefficients), ..solution })
+        Ok((solution, variables.iter().map(|v| stretch * (level - v.gradient)).collect()))
     }
 }

@@ -1,8 +1,8 @@
 //! One C-SVC after another on the same rows, as a search over C needs.
 
-use svids_core::{Label, Rows};
+use svids_core::{Rows, TrainingSet};
 
-use crate::classify::Separation;
+use crate::classify::{Separation, by_label};
 use crate::distinct::Distinct;
 use crate::qp::{self, Matrix, Variable};
 use crate::{Error, Fit, Svc};
@@ -11,39 +11,36 @@ use crate::{Error, Fit, Svc};
 /// quickest when the costs rise. See [`Svc::path`].
 #[derive(Debug, Clone)]
 pub struct CostPath<'a> {
-    machine: Svc<'a>,
+    svc: Svc,
     rows: Rows<'a>,
-    distinct: Distinct<'a>,
+    distinct: Distinct,
     /// The last solution, with its [`qp::Outcome::norm`].
     last: Option<(Vec<Variable>, f64)>,
 }
 
-impl<'a> Svc<'a> {
-    /// Prepares to train on `rows` and their `labels` at several costs.
+impl Svc {
+    /// Prepares to train on `set` at several costs.
     ///
     /// ```
-    /// use svids_solvers::{Kernel, Label, Svc};
+    /// use svids_solvers::{Kernel, Svc, TrainingSet};
     ///
-    /// let (rows, labels) = (ndarray::array![[0.0_f32], [1.0]], [Label::Normal, Label::Attack]);
-    /// let mut path = Svc::new(Kernel::Linear).path(&rows, &labels)?;
+    /// let (rows, labels) = (ndarray::array![[0.0_f32], [1.0]], [-1, 1]);
+    /// let mut path = Svc::new(Kernel::Linear).path(TrainingSet::new(&rows, labels)?)?;
     /// assert_eq!(path.fit(1.0)?.coefficients, [-1.0, 1.0]);
     /// assert_eq!(path.fit(8.0)?.coefficients, [-2.0, 2.0]);
     /// # Ok::<(), svids_solvers::Error>(())
     /// ```
-    pub fn path(self, rows: impl Into<Rows<'a>>, labels: &[Label]) -> Result<CostPath<'a>, Error> {
-        let rows = rows.into();
-        let distinct = self.distinct(Some(&rows), rows.len(), labels)?;
-        Ok(CostPath { machine: self, rows, distinct, last: None })
+    pub fn path(self, set: TrainingSet<'_>) -> Result<CostPath<'_>, Error> {
+        let distinct = by_label(Some(&set.rows), set.rows.len(), &set)?;
+        Ok(CostPath { svc: self, rows: set.rows, distinct, last: None })
     }
 }
 
 impl CostPath<'_> {
     /// The optimum at cost `c`, as [`Svc::fit`] finds it. After an error, the next fit starts afresh.
     pub fn fit(&mut self, c: f64) -> Result<Fit, Error> {
-        let Svc { kernel, formulation, settings, .. } = &mut self.machine;
-        let (penalty, last) = (&mut formulation.0, self.last.take());
-        let ratio = c / std::mem::replace(&mut penalty.c, c);
-        penalty.check()?;
+        let (ratio, last) = (c / std::mem::replace(&mut self.svc.c, c), self.last.take());
+        let (Svc { kernel, settings, .. }, penalty) = (&self.svc, &self.svc.penalty()?);
         let (mut variables, mut carried) = (penalty.variables(&self.distinct.points, 1)?, f64::INFINITY);
         if let Some((last, norm)) = last {
             // Scaled, what was at the old bounds is at the new ones. With nothing there, a larger C changes nothing.

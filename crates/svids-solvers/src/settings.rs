@@ -5,10 +5,11 @@ use svids_core::Control;
 
 use crate::{Error, KernelError};
 
-/// How exactly, and within what limits, the batch solver works.
-#[derive(Debug, Clone)]
+/// How exactly, and within what limits, a solver works.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Settings {
-    /// The largest gap that counts as optimal, as in LIBSVM. Default 0.001.
+    /// The largest KKT violation that counts as optimal, as in LIBSVM. Default 0.001.
     pub tolerance: f64,
     /// The most memory for kernel values; only what a problem needs is touched. Default 256 MiB, least 256 KiB.
     /// Beside it a fit takes about 150 bytes a row, and the model a copy of the support vectors.
@@ -17,7 +18,8 @@ pub struct Settings {
     pub max_steps: Option<u64>,
     /// Returns a fit that stopped early, for the caller to judge by its [`Report`], in place of an error.
     pub accept_unconverged: bool,
-    /// Progress and cancellation.
+    /// Progress and cancellation. It is not saved.
+    #[serde(skip)]
     pub control: Control,
 }
 
@@ -70,7 +72,7 @@ impl fmt::Display for Stop {
 pub struct Report {
     /// The dual objective as LIBSVM prints it: lower is better.
     pub objective: f64,
-    /// The largest violation of the optimality conditions by a pair of rows.
+    /// The largest violation of the KKT conditions by a pair of rows.
     pub gap: f64,
     /// The reason for stopping.
     pub stop: Stop,

@@ -4,7 +4,7 @@ use ndarray::Array2;
 use rand::RngExt;
 use svids_core::{Rng, seeded};
 use svids_eval::Confusion;
-use svids_strategies::{DcTsvm, Expansion, Incremental, IncrementalParams, Kernel, Label, Svm, Transductive};
+use svids_strategies::{DcTsvm, Estimator, Incremental, Kernel, KernelModel, Label, Svc, TrainingSet, Update};
 
 /// Normal rows around the origin, and attacks around `centre`.
 fn traffic(count: usize, centre: [f32; 2], rng: &mut Rng) -> (Array2<f32>, Vec<Label>) {
@@ -20,17 +20,18 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let (rows, labels) = traffic(90, [3.0, 0.0], &mut rng);
     let (batch, batch_labels) = traffic(600, [1.8, 1.8], &mut rng);
     let (test, truth) = traffic(600, [1.8, 1.8], &mut rng);
-    let show = |name: &str, model: &Expansion, rounds: usize| -> Result<(), Box<dyn std::error::Error>> {
+    let show = |name: &str, model: &KernelModel, rounds: usize| -> Result<(), Box<dyn std::error::Error>> {
         let confusion = Confusion::from_labels(&truth, &model.predict(&test)?)?;
         println!("{name}: {:.1}% detected after {rounds} rounds", 100.0 * confusion.detection_rate());
         Ok(())
     };
 
-    let svm = Svm::new(Kernel::Rbf { gamma: 0.5 }, 10.0);
-    let mut learner = Incremental::fit(&svm, &rows, &labels)?;
-    show("SVM", learner.model(), 0)?;
-    let result = DcTsvm::default().fit(&svm, &rows, &labels, &batch, 1)?;
+    let svc = Svc::new(Kernel::Rbf { gamma: 0.5 }).c(10.0);
+    let sisvm = Incremental::new(svc.clone());
+    let first = sisvm.fit(&rows, &labels)?;
+    show("SVM", &first.model, 0)?;
+    let result = DcTsvm::new(svc).fit_set(&TrainingSet::new(&rows, &labels)?.unlabelled(&batch))?;
     show("DC-TSVM", &result.model, result.history.len())?;
-    let history = learner.learn(&batch, &batch_labels, &IncrementalParams::default(), 1)?;
-    show("SISVM", learner.model(), history.len())
+    let updated = sisvm.update(first, &TrainingSet::new(&batch, &batch_labels)?)?;
+    show("SISVM", &updated.model, updated.history.len())
 }

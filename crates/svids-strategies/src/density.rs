@@ -1,16 +1,16 @@
 use rand::seq::IndexedRandom;
 use serde::{Deserialize, Serialize};
-use svids_core::{Label, Rows, seeded};
+use svids_core::{Label, Rows, TrainingSet, seeded};
 use svids_kernels::Combination;
-use svids_solvers::{Fit, Kernel};
+use svids_solvers::{Fit, Kernel, Svc};
 
-use crate::learner::TrainingSet;
-use crate::{Error, Svm};
+use crate::Error;
+use crate::retrain::{check_labelled, retrain};
 
 /// A class's size costs the square of its rows, so that of a larger class is taken from a sample of this many.
 const SAMPLE: usize = 2048;
 
-/// A class counts as at least this share of the other's size. One made of copies has no size, and so infinite density.
+/// A class counts as at least this share of the other's size. One made of duplicates has no size, and so infinite density.
 const LEAST_SIZE_RATIO: f64 = 0.01;
 
 /// Sizes below this share of the rows' length are rounding noise.
@@ -34,24 +34,19 @@ impl Default for DensityCosts {
 }
 
 impl DensityCosts {
-    /// The factors on C for normal and attack rows.
-    pub fn class_weights<'a>(
-        &self,
-        kernel: Kernel,
-        rows: impl Into<Rows<'a>>,
-        labels: &[Label],
-    ) -> Result<[f64; 2], Error> {
-        self.of(kernel, &TrainingSet::new(rows.into(), labels)?)
+    /// The factors on C for normal and attack rows. Weights must be whole numbers.
+    pub fn class_weights(&self, kernel: Kernel, set: &TrainingSet<'_>) -> Result<[f64; 2], Error> {
+        check_labelled(set)?;
+        self.of(kernel, &set.repeated()?)
     }
 
-    /// The cost-sensitive SVM: one fit with these costs.
-    pub fn fit<'a>(&self, svm: &Svm, rows: impl Into<Rows<'a>>, labels: &[Label]) -> Result<Fit, Error> {
-        let mut set = TrainingSet::new(rows.into(), labels)?;
-        let class_weights = self.of(svm.kernel, &set)?;
-        set.fit(svm, class_weights)
+    /// The cost-sensitive SVM: one fit with these costs in place of the class weights of `svc`.
+    pub fn fit(&self, svc: &Svc, set: &TrainingSet<'_>) -> Result<Fit, Error> {
+        retrain(&svc.clone().class_weights(self.class_weights(svc.kernel, set)?), &mut set.view())
     }
 
-    pub(crate) fn of(&self, kernel: Kernel, set: &TrainingSet) -> Result<[f64; 2], Error> {
+    /// The factors for a checked set, in which each row counts once.
+    pub(crate) fn of(&self, kernel: Kernel, set: &TrainingSet<'_>) -> Result<[f64; 2], Error> {
         svids_kernels::Error::check_positive("a", self.a)?;
         let classes = Label::BOTH.map(|label| set.class(label));
         let spreads = [Spread::of(kernel, &set.rows, &classes[0])?, Spread::of(kernel, &set.rows, &classes[1])?];

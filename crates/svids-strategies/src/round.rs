@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 use svids_core::Label;
-use svids_solvers::Expansion;
+use svids_solvers::KernelModel;
 
 /// What one round did. Row numbers refer to the batch, or to the unlabelled rows.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -14,7 +14,7 @@ pub struct Round {
 }
 
 /// Is shown the first model, with an empty round, and then each round with the model after it.
-pub type Watcher<'a> = &'a mut dyn FnMut(&Round, &Expansion);
+pub type Watcher<'a> = &'a mut dyn FnMut(&Round, &KernelModel);
 
 /// Keeps the `count` items that come first by `order`, which must be total, and sorts them.
 pub(crate) fn keep_first<T>(items: &mut Vec<T>, count: usize, order: impl Fn(&T, &T) -> std::cmp::Ordering) {

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
-use svids_core::{Control, Copies, Label, Rows};
+use svids_core::{Control, Duplicates, Label, Rows, TrainingSet};
 use svids_eval::{Cell, Confusion, Roc, Search, Splitter, Trial, best_cell, forward_folds};
 use svids_features::stratified_sample;
 use svids_fuzzy::Prepared;
@@ -183,7 +183,9 @@ impl<'a> Walk<'a> {
             Method::Fuzzy(params) => {
                 let prepared = match &mut self.prepared {
                     Some(prepared) => prepared,
-                    empty => empty.insert(recipe.fuzzy(*params, settings).prepare(&train.rows, &train.labels)?),
+                    empty => empty.insert(
+                        recipe.fuzzy(*params, settings).prepare(TrainingSet::new(&train.rows, &train.labels)?)?,
+                    ),
                 };
                 let fit = prepared.fit(recipe.c, self.coefficients.as_deref())?;
                 self.coefficients = Some(fit.coefficients.clone());
@@ -194,7 +196,7 @@ impl<'a> Walk<'a> {
                 None => recipe.fit_along(train, &mut self.path, settings)?,
             },
         };
-        Ok(fit.model.scores(test)?)
+        Ok(fit.model.decision_values(test)?)
     }
 }
 
@@ -214,7 +216,7 @@ fn sample_of(lesson: &Lesson, spec: &Spec) -> Lesson {
 
 /// The parts to train and to test on; none if a class is too small.
 fn folds_of(sample: &Lesson, spec: &Spec) -> Result<Vec<(Lesson, Lesson)>> {
-    let copies = Copies::find(&sample.rows);
+    let copies = Duplicates::find(&sample.rows);
     let units = |label: Label| match spec.search.copies_together {
         true => copies.first_row.iter().filter(|row| sample.labels[**row] == label).count(),
         false => sample.rows_with(label).len(),

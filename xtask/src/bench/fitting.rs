@@ -4,7 +4,7 @@ use std::hint::black_box;
 
 use anyhow::{Context, Result};
 use serde::Serialize;
-use svids_core::Copies;
+use svids_core::Duplicates;
 use svids_solvers::{Kernel, NuSvc, OneClass, Settings, Svc};
 
 use super::dataset::Dataset;
@@ -130,7 +130,7 @@ impl Task {
                 Ok(test
                     .iter()
                     .take(SINGLE_ROWS)
-                    .try_for_each(|row| fit.model.score(row).map(|score| _ = black_box(score)))?)
+                    .try_for_each(|row| fit.model.decision_value(row).map(|score| _ = black_box(score)))?)
             })?;
             measurement =
                 measurement.with(PREDICTION, whole.seconds).with(ONE_ROW, singly.seconds / SINGLE_ROWS as f64);
@@ -142,7 +142,7 @@ impl Task {
     fn fit_classes(self, train: &Dataset, settings: &Settings) -> Result<Measurement> {
         let Formulation::C(c) = self.formulation else { anyhow::bail!("only C-SVC is timed on many classes") };
         let svc = Svc::new(self.kernel).c(c).settings(settings.clone());
-        let (measurement, fit) = timed(|| Ok(svc.fit_multiclass(&train.rows, &train.classes)?))?;
+        let (measurement, fit) = timed(|| Ok(svc.fit_multiclass(&train.rows, &train.classes, None)?))?;
         let machine = |((_, terms), bias): ((_, Vec<(usize, f64)>), &f64)| {
             Machine::new(terms.into_iter().map(|(vector, value)| (fit.support[vector], value)), *bias)
         };
@@ -176,7 +176,7 @@ impl Task {
         Ok(measurement
             .with(OBJECTIVE, objective)
             .with("support vectors", support.len() as f64)
-            .with("distinct support vectors", Copies::find(&train.rows.select(&support)).len() as f64))
+            .with("distinct support vectors", Duplicates::find(&train.rows.select(&support)).len() as f64))
     }
 }
 

@@ -3,9 +3,9 @@
 use anyhow::Result;
 use ndarray::ArrayView1;
 use serde::{Deserialize, Serialize};
-use svids_core::{Copies, Rows};
+use svids_core::{Duplicates, Rows};
 use svids_kernels::{Combination, Kernel};
-use svids_solvers::Expansion;
+use svids_solvers::KernelModel;
 
 use super::dataset::Dataset;
 
@@ -47,18 +47,18 @@ impl Machine {
     }
 
     /// The two-class model, signed so that attack is positive whichever class its maker put first.
-    pub fn expansion(&self, kernel: Kernel, train: &Dataset) -> Result<Expansion> {
+    pub fn expansion(&self, kernel: Kernel, train: &Dataset) -> Result<KernelModel> {
         let agrees = self.rows.first().is_none_or(|row| (self.coefficients[0] > 0.0) == (train.classes[*row] > 0));
         let sign = if agrees { 1.0 } else { -1.0 };
         let (vectors, coefficients) = self.merged(train);
         let combination = Combination::new(kernel, vectors, coefficients.iter().map(|value| sign * value).collect())?;
-        Ok(Expansion::new(combination, sign * self.bias))
+        Ok(KernelModel::new(combination, sign * self.bias))
     }
 
     /// The distinct vectors, each with the sum of its copies' coefficients.
     fn merged(&self, train: &Dataset) -> (Rows<'static>, Vec<f64>) {
         let vectors = train.rows.select(&self.rows);
-        let copies = Copies::find(&vectors);
+        let copies = Duplicates::find(&vectors);
         let mut coefficients = vec![0.0; copies.len()];
         copies.group_of.iter().zip(&self.coefficients).for_each(|(group, value)| coefficients[*group] += value);
         (vectors.select(&copies.first_row), coefficients)
@@ -75,6 +75,9 @@ mod tests {
         // The widest margin between 1 and 3 is f(x) = x - 2, here given with the opposite sign.
         let machine = Machine::new([(0, 0.5), (1, -0.125), (2, -0.375)].into_iter(), 2.0);
         assert_eq!((machine.mass(), machine.squared_norm(Kernel::Linear, &train).unwrap()), (1.0, 1.0));
-        assert_eq!(machine.expansion(Kernel::Linear, &train).unwrap().scores(&train.rows).unwrap(), [-1.0, 1.0, 1.0]);
+        assert_eq!(
+            machine.expansion(Kernel::Linear, &train).unwrap().decision_values(&train.rows).unwrap(),
+            [-1.0, 1.0, 1.0]
+        );
     }
 }

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use svids::{ColumnSpec, Dataset, Inputs};
-use svids_core::{Copies, Label};
+use svids_core::{Duplicates, Label};
 use svids_datasets::{Format, Options, Shape, read_table};
 
 use crate::data::{Kind, Part, Store, bundled_kdd};
@@ -66,7 +66,7 @@ pub struct Corpus {
     pub labels: Vec<Label>,
     /// The row at which the test file starts.
     pub first_test: usize,
-    copies: OnceLock<Copies>,
+    copies: OnceLock<Duplicates>,
 }
 
 impl Corpus {
@@ -78,7 +78,7 @@ impl Corpus {
     }
 
     /// The groups of identical rows.
-    pub fn copies(&self) -> &Copies {
+    pub fn copies(&self) -> &Duplicates {
         self.copies.get_or_init(|| self.all.samples.copies())
     }
 

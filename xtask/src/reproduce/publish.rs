@@ -9,7 +9,7 @@ use super::output::{README, say, write};
 use super::record::{RunRecord, overview};
 use super::{default_out, experiment, root};
 
-/// Copies the results of `reproduce` on the real data to docs/results.
+/// Duplicates the results of `reproduce` on the real data to docs/results.
 #[derive(clap::Args)]
 pub struct Args {
     /// The folder that `reproduce` wrote [default: target/reproduce]

@@ -80,8 +80,8 @@ impl Plane {
         let lattice = Rows::dense(xs.len() * ys.len(), 2, values)?;
         let contour = |name, values, level| Contour::new(name, &Grid { xs: xs.clone(), ys: ys.clone(), values }, level);
 
-        let mut contours = vec![contour("Boundary", fuzzy.fit.model.scores(&lattice)?, 0.0)];
-        let Some(geometry) = fuzzy.weigher.geometry() else { return Ok(contours) };
+        let mut contours = vec![contour("Boundary", fuzzy.fit.model.decision_values(&lattice)?, 0.0)];
+        let Some(geometry) = fuzzy.membership_function.geometry() else { return Ok(contours) };
         for label in Label::BOTH {
             let sphere = geometry.sphere(label);
             contours.push(contour(NAMES[label.index()], sphere.centre().distances(&lattice)?, sphere.radius()));

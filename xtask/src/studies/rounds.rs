@@ -6,11 +6,12 @@ use anyhow::{Result, ensure};
 use rand::seq::SliceRandom;
 use serde::Deserialize;
 use svids::{Dataset, Features, Method, Spec};
-use svids_core::{Control, Label, Rows, seeded};
+use svids_core::{Control, Estimator, Label, Rows, TrainingSet, Update, seeded};
 use svids_eval::Confusion;
-use svids_solvers::{Expansion, Kernel, Lasvm, LasvmParams};
+use svids_solvers::{Kernel, KernelModel, Lasvm, OnlineSvm, Settings, Svc};
 use svids_strategies::{
-    DcTsvm, DensityCosts, Incremental, IncrementalParams, Ptsvm, Round, Svm, Task, Transductive, Tsvm, Watcher,
+    DcTsvm, DcTsvmParams, DensityCosts, Incremental, IncrementalParams, Ptsvm, PtsvmParams, Round, Transductive, Tsvm,
+    TsvmParams, Watcher,
 };
 
 use crate::reproduce::{Context, DataSource, Outcome, Slot, Split, Trial};
@@ -38,9 +39,9 @@ enum Learner {
     Everything {},
     Lasvm {},
     Incremental(IncrementalParams),
-    DcTsvm(DcTsvm),
-    Ptsvm(Ptsvm),
-    Tsvm(Tsvm),
+    DcTsvm(DcTsvmParams),
+    Ptsvm(PtsvmParams),
+    Tsvm(TsvmParams),
 }
 
 /// Where to measure on the way. A learner that has ended counts with its last model, so that draws can be averaged.
@@ -70,8 +71,8 @@ struct Setting {
     train: Part,
     pool: Part,
     test: Part,
-    svm: Svm,
-    lasvm: LasvmParams,
+    svc: Svc,
+    lasvm: Lasvm,
     seed: u64,
 }
 
@@ -87,7 +88,8 @@ impl Trial for Rounds {
             None => None,
         };
         let mut tracker = self.curve.as_ref().map(Tracker::new);
-        let mut watcher = tracker.as_mut().map(|tracker| |round: &Round, model: &Expansion| tracker.see(round, model));
+        let mut watcher =
+            tracker.as_mut().map(|tracker| |round: &Round, model: &KernelModel| tracker.see(round, model));
 
         let start = Instant::now();
         let (model, history) =
@@ -95,7 +97,7 @@ impl Trial for Rounds {
         out.put("seconds", start.elapsed().as_secs_f64());
         setting.measure(&model, &history, &mut out.top())?;
         let Setting { train, pool, .. } = &setting;
-        out.at("part", "pool").detection(&train.data, &pool.data, &model.scores(&pool.rows)?, 0.0)?;
+        out.at("part", "pool").detection(&train.data, &pool.data, &model.decision_values(&pool.rows)?, 0.0)?;
 
         if let Some(Tracker { curve, stops, .. }) = tracker {
             let key = if matches!(curve.by, Progress::Round) { "round" } else { "added" };
@@ -131,8 +133,11 @@ impl Rounds {
             train: part(parts.train)?,
             pool: part(parts.pool)?,
             test: part(parts.test)?,
-            svm: Svm::new(kernel, c).class_weights(class_weights).settings(spec.settings(&context.control.silent())),
-            lasvm: LasvmParams { class_weights, tolerance, ..LasvmParams::new(kernel, c) },
+            svc: Svc::new(kernel).c(c).class_weights(class_weights).settings(spec.settings(&context.control.silent())),
+            lasvm: Lasvm::new(kernel)
+                .c(c)
+                .class_weights(class_weights)
+                .settings(Settings { tolerance, ..Settings::default() }),
             seed: context.seed,
         })
     }
@@ -157,41 +162,41 @@ impl Setting {
         learner: &Learner,
         budget: Option<usize>,
         watcher: Option<Watcher>,
-    ) -> Result<(Expansion, Vec<Round>)> {
-        let Self { train, pool, svm, seed, .. } = self;
-        let plain = |rows: &Rows, labels: &[Label]| Incremental::fit(svm, rows, labels);
+    ) -> Result<(KernelModel, Vec<Round>)> {
+        let (Self { train, pool, .. }, svc, seed) = (self, self.svc.clone(), self.seed);
+        let mut labelled = TrainingSet::new(&train.rows, &train.labels)?;
+        let batch = TrainingSet::new(&pool.rows, &pool.labels)?;
         let whole_pool =
             || vec![Round { added: pool.labels.iter().copied().enumerate().collect(), ..Round::default() }];
-        let method: &dyn Transductive = match learner {
-            Learner::DcTsvm(method) => method,
-            Learner::Ptsvm(method) => method,
-            Learner::Tsvm(method) => method,
-            Learner::Svm {} => return Ok((plain(&train.rows, &train.labels)?.model().clone(), Vec::new())),
-            Learner::DensitySvm(costs) => return Ok((costs.fit(svm, &train.rows, &train.labels)?.model, Vec::new())),
+        let method: &dyn Transductive = match *learner {
+            Learner::DcTsvm(params) => &DcTsvm { svc, params, seed },
+            Learner::Ptsvm(params) => &Ptsvm { svc, params, seed },
+            Learner::Tsvm(params) => &Tsvm { svc, params, seed },
+            Learner::Svm {} => return Ok((svc.fit_set(&labelled)?.model, Vec::new())),
+            Learner::DensitySvm(costs) => return Ok((costs.fit(&svc, &labelled)?.model, Vec::new())),
             Learner::Lasvm {} => return Ok((self.online()?, whole_pool())),
             Learner::Everything {} => {
-                let mut rows = train.rows.clone();
-                rows.append(&pool.rows)?;
-                return Ok((plain(&rows, &[&train.labels[..], &pool.labels].concat())?.model().clone(), whole_pool()));
+                labelled.append(&batch)?;
+                return Ok((svc.fit_set(&labelled)?.model, whole_pool()));
             }
             Learner::Incremental(params) => {
-                let params = IncrementalParams { budget: budget.or(params.budget), ..*params };
-                let mut learner = plain(&train.rows, &train.labels)?;
-                let history = match watcher {
-                    Some(watcher) => learner.learn_watching(&pool.rows, &pool.labels, &params, *seed, watcher)?,
-                    None => learner.learn(&pool.rows, &pool.labels, &params, *seed)?,
+                let params = IncrementalParams { budget: budget.or(params.budget), ..params };
+                let learner = Incremental { svc, params, seed };
+                let earlier = learner.fit_set(&labelled)?;
+                let fit = match watcher {
+                    Some(watcher) => learner.update_watching(earlier, &batch, watcher)?,
+                    None => learner.update(earlier, &batch)?,
                 };
-                return Ok((learner.model().clone(), history));
+                return Ok((fit.model, fit.history));
             }
         };
-        let result =
-            method.run(&Task::new(svm, train.rows.view(), &train.labels, pool.rows.view(), *seed)?, watcher)?;
+        let result = method.run(&labelled.unlabelled(&pool.rows), watcher)?;
         Ok((result.model, result.history))
     }
 
     /// One pass of LASVM over the labelled part and then the pool, each shuffled, and the finishing step.
-    fn online(&self) -> Result<Expansion> {
-        let mut lasvm = Lasvm::new(self.lasvm, self.train.rows.width())?;
+    fn online(&self) -> Result<KernelModel> {
+        let mut lasvm = OnlineSvm::new(&self.lasvm, self.train.rows.width())?;
         let mut rng = seeded(self.seed);
         let shuffled = [&self.train, &self.pool].map(|part| {
             let mut records: Vec<_> = part.rows.iter().zip(&part.labels).collect();
@@ -204,8 +209,8 @@ impl Setting {
     }
 
     /// Files the model's rates on the test part, and what `history` did to reach it.
-    fn measure(&self, model: &Expansion, history: &[Round], out: &mut Slot) -> Result<()> {
-        out.detection(&self.train.data, &self.test.data, &model.scores(&self.test.rows)?, 0.0)?;
+    fn measure(&self, model: &KernelModel, history: &[Round], out: &mut Slot) -> Result<()> {
+        out.detection(&self.train.data, &self.test.data, &model.decision_values(&self.test.rows)?, 0.0)?;
         let mut held = vec![None; self.pool.labels.len()];
         for round in history {
             round.reset.iter().for_each(|row| held[*row] = None);
@@ -226,7 +231,7 @@ impl Setting {
 struct Tracker<'a> {
     curve: &'a Curve,
     /// For each stop, the rounds done and the model then.
-    stops: Vec<Option<(usize, Expansion)>>,
+    stops: Vec<Option<(usize, KernelModel)>>,
     rounds: usize,
     added: usize,
 }
@@ -236,7 +241,7 @@ impl<'a> Tracker<'a> {
         Self { curve, stops: vec![None; curve.at.len()], rounds: 0, added: 0 }
     }
 
-    fn see(&mut self, round: &Round, model: &Expansion) {
+    fn see(&mut self, round: &Round, model: &KernelModel) {
         self.added += round.added.len();
         let reached = if matches!(self.curve.by, Progress::Round) { self.rounds } else { self.added };
         for (_, stop) in self.curve.at.iter().zip(&mut self.stops).filter(|(at, _)| reached <= **at) {

@@ -9,7 +9,7 @@ use std::fmt::Write;
 use anyhow::{Result, ensure};
 use svids_core::Rows;
 use svids_datasets::libsvm::Libsvm;
-use svids_solvers::{Combination, Expansion, Kernel, Multiclass, NuSvc, OneClass, Report, Settings, Svc};
+use svids_solvers::{Combination, Kernel, KernelModel, Multiclass, NuSvc, OneClass, Report, Settings, Svc};
 
 use super::data;
 
@@ -78,8 +78,12 @@ impl Model {
         let (vectors, rows) = (data::narrow(&origin, &self.vectors)?, data::narrow(&origin, file)?);
         let coefficients = opposite(&self.coefficients);
         if self.kind == Kind::OneClass {
-            let model = Expansion::new(Combination::new(self.kernel, vectors, coefficients)?, self.rho[0]);
-            return Ok(model.scores(&rows)?.into_iter().map(|score| if score < 0.0 { 1.0 } else { -1.0 }).collect());
+            let model = KernelModel::new(Combination::new(self.kernel, vectors, coefficients)?, self.rho[0]);
+            return Ok(model
+                .decision_values(&rows)?
+                .into_iter()
+                .map(|score| if score < 0.0 { 1.0 } else { -1.0 })
+                .collect());
         }
         // LIBSVM gives a pair's vote to the later class at exactly zero too, as for a row far from every vector.
         let biases = self.rho.iter().map(|rho| if *rho == 0.0 { f64::MIN_POSITIVE } else { *rho }).collect();
@@ -106,12 +110,12 @@ impl Model {
         };
         let (weights, settings): (Vec<f64>, _) = (self.labels.iter().map(weight).collect(), problem.settings.clone());
         let fit = match self.kind {
-            Kind::Nu => NuSvc::new(self.kernel).nu(problem.nu).settings(settings).fit_multiclass(rows, &classes),
+            Kind::Nu => NuSvc::new(self.kernel).nu(problem.nu).settings(settings).fit_multiclass(rows, &classes, None),
             _ => Svc::new(self.kernel)
                 .c(problem.c)
                 .class_weights(&weights[..])
                 .settings(settings)
-                .fit_multiclass(rows, &classes),
+                .fit_multiclass(rows, &classes, None),
         }?;
         (self.counts, self.rho) = (fit.model.counts().to_vec(), fit.model.biases().to_vec());
         self.coefficients = opposite(fit.model.coefficients());

@@ -3,7 +3,7 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use foldhash::{HashMap, HashMapExt};
-use svids_core::Copies;
+use svids_core::Duplicates;
 
 use super::cell::{Decimal, common_number};
 use super::split::split_plain;
@@ -200,7 +200,7 @@ impl Batch {
     /// Groups the records whose text is the same in each of `columns`, as most records of a flood are.
     ///
     /// Panics if there is no such column.
-    pub fn copies(&self, columns: &[usize]) -> Copies {
+    pub fn copies(&self, columns: &[usize]) -> Duplicates {
         let mut columns = columns.to_vec();
         columns.sort_unstable();
         let runs: Vec<&[usize]> = columns.chunk_by(|a, b| self.separator.is_some() && a + 1 == *b).collect();
@@ -218,7 +218,7 @@ impl Batch {
             ends.push(keys.len());
         }
         let mut groups = HashMap::with_capacity(self.len());
-        let mut copies = Copies { group_of: Vec::with_capacity(self.len()), first_row: Vec::new() };
+        let mut copies = Duplicates { group_of: Vec::with_capacity(self.len()), first_row: Vec::new() };
         for (row, key) in ends.windows(2).enumerate() {
             let group = *groups.entry(&keys[key[0]..key[1]]).or_insert(copies.len());
             copies.first_row.extend((group == copies.len()).then_some(row));

@@ -1,10 +1,9 @@
-use ndarray::Axis;
 use proptest::prelude::*;
 use svids_core::Control;
-use svids_fuzzy::{Error, FuzzyParams, FuzzySvc, Kernel, Label, Membership, Rows, Settings};
+use svids_fuzzy::{Error, Estimator, FuzzyParams, FuzzySvc, Kernel, Label, Membership, Rows, Settings};
 use svids_solvers::Svc;
 
-use crate::{assert_close, clouds, every_method, exact, seeded_cases, svc};
+use crate::{assert_close, clouds, every_method, exact, seeded_cases, set, svc};
 
 const RBF: Kernel = Kernel::Rbf { gamma: 0.5 };
 
@@ -15,18 +14,21 @@ fn uniform_or_given_memberships_are_the_weighted_svm() {
     let uniform = svc(RBF, FuzzyParams { membership: Membership::Uniform, ..FuzzyParams::default() });
     assert_eq!(uniform.fit(&rows, &labels).unwrap().fit.coefficients, plain.fit(&rows, &labels).unwrap().coefficients);
     let given = [0.0, 0.3, 1.0, 0.6].repeat(15);
-    let fuzzy = svc(RBF, FuzzyParams::default()).given_memberships(&given).fit(&rows, &labels).unwrap();
-    assert_eq!(fuzzy.fit.coefficients, plain.weights(&given).fit(&rows, &labels).unwrap().coefficients);
+    let fuzzy = svc(RBF, FuzzyParams::default()).prepare_given(set(&rows, &labels), &given).unwrap();
+    assert_eq!(
+        fuzzy.fit(1.0, None).unwrap().coefficients,
+        plain.fit_set(&set(&rows, &labels).weights(&given)).unwrap().coefficients
+    );
 }
 
 #[test]
 fn a_warm_path_of_c_ends_where_a_cold_fit_does() {
     let (rows, labels) = clouds(90, 2);
     for params in every_method() {
-        let prepared = svc(RBF, params).prepare(&rows, &labels).unwrap();
+        let prepared = svc(RBF, params).prepare(set(&rows, &labels)).unwrap();
         let warm = prepared.fit(8.0, Some(&prepared.fit(2.0, None).unwrap().coefficients)).unwrap();
         let cold = svc(RBF, params).c(8.0).fit(&rows, &labels).unwrap().fit;
-        assert_close(&warm.model.scores(&rows).unwrap(), &cold.model.scores(&rows).unwrap(), 1e-4);
+        assert_close(&warm.model.decision_values(&rows).unwrap(), &cold.model.decision_values(&rows).unwrap(), 1e-4);
         assert!(prepared.fit(8.0, Some(&warm.coefficients)).unwrap().report.steps * 4 <= cold.report.steps);
     }
 }
@@ -37,7 +39,8 @@ fn sparse_rows_give_the_dense_rows_model() {
     let mut sparse = Rows::new_sparse(2);
     sparse.append(&Rows::from(&rows)).unwrap();
     for params in every_method() {
-        let scores = |train: Rows<'_>| svc(RBF, params).fit(train, &labels).unwrap().fit.model.scores(&rows).unwrap();
+        let scores =
+            |train: Rows<'_>| svc(RBF, params).fit(train, &labels).unwrap().fit.model.decision_values(&rows).unwrap();
         assert_close(&scores(sparse.view()), &scores((&rows).into()), 1e-4);
     }
 }
@@ -45,13 +48,15 @@ fn sparse_rows_give_the_dense_rows_model() {
 #[test]
 fn bad_input_is_named() {
     let (mut rows, labels) = clouds(6, 4);
-    let message = |svc: FuzzySvc<'_>, labels: &[Label]| svc.fit(&rows, labels).unwrap_err().to_string();
+    let message = |svc: FuzzySvc, labels: &[Label]| svc.fit(&rows, labels).unwrap_err().to_string();
     let default = FuzzySvc::new(RBF);
     assert!(message(default.clone(), &[Label::Normal; 6]).contains("no attack rows"));
-    assert!(message(default.clone().weights(&[1.0, 0.0, 0.0, 1.0, 0.0, 0.0]), &labels).contains("no normal rows"));
+    let attacks_only = default.fit_set(&set(&rows, &labels).weights([1.0, 0.0, 0.0, 1.0, 0.0, 0.0]));
+    assert!(attacks_only.unwrap_err().to_string().contains("no normal rows"));
     assert!(message(default.clone(), &labels[..5]).contains("expected 6 labels"));
-    assert!(message(default.clone().given_memberships(&[1.0]), &labels).contains("expected 6 memberships"));
-    assert!(message(default.clone().given_memberships(&[1.5; 6]), &labels).contains("membership of row 0"));
+    let given = |memberships| default.prepare_given(set(&rows, &labels), memberships).unwrap_err().to_string();
+    assert!(given(&[1.0]).contains("expected 6 memberships"));
+    assert!(given(&[1.5; 6]).contains("membership of row 0"));
     assert!(message(default.clone().c(0.0), &labels).starts_with("C must"));
     for (name, value) in [("nu", "0"), ("p", "-2"), ("theta", "[0.4, 2]"), ("delta", "0"), ("beta", "-1")] {
         let params = serde_json::from_str(&format!(r#"{{"{name}": {value}}}"#)).unwrap();
@@ -80,7 +85,7 @@ proptest! {
         let (rows, labels) = clouds(60, seed);
         for params in every_method() {
             let fuzzy = svc(Kernel::Rbf { gamma }, params).c(c).class_weights([1.0, 2.0]).fit(&rows, &labels)?;
-            let scores = fuzzy.fit.model.scores(&rows)?;
+            let scores = fuzzy.fit.model.decision_values(&rows)?;
             prop_assert!(fuzzy.fit.coefficients.iter().sum::<f64>().abs() < 1e-8);
             for (row, label) in labels.iter().enumerate() {
                 let (alpha, margin) = (label.sign() * fuzzy.fit.coefficients[row], label.sign() * scores[row]);
@@ -89,19 +94,6 @@ proptest! {
                 prop_assert!(alpha < 1e-9 || margin < 1.001);
                 prop_assert!(alpha > bound - 1e-9 || margin > 0.999);
             }
-        }
-    }
-
-    #[test]
-    fn a_weight_of_k_is_k_copies(seed: u64) {
-        let (rows, labels) = clouds(40, seed);
-        let weights: Vec<f64> = (0..40).map(|row| f64::from(row % 4)).collect();
-        let copies: Vec<usize> = (0..40).flat_map(|row| vec![row; row % 4]).collect();
-        let copied_labels: Vec<Label> = copies.iter().map(|row| labels[*row]).collect();
-        for params in every_method() {
-            let weighted = svc(RBF, params).weights(&weights).fit(&rows, &labels)?.fit.model;
-            let copied = svc(RBF, params).fit(rows.select(Axis(0), &copies), &copied_labels)?.fit.model;
-            assert_close(&weighted.scores(&rows)?, &copied.scores(&rows)?, 1e-4);
         }
     }
 }

@@ -6,13 +6,17 @@ mod scatter;
 
 use ndarray::Array2;
 use rand::RngExt;
-use svids_fuzzy::{FuzzyParams, FuzzySvc, Kernel, Label, Settings};
+use svids_fuzzy::{FuzzyParams, FuzzySvc, Kernel, Label, Settings, TrainingSet};
 
 fn exact() -> Settings {
     Settings { tolerance: 1e-8, ..Settings::default() }
 }
 
-fn svc<'a>(kernel: Kernel, params: FuzzyParams) -> FuzzySvc<'a> {
+fn set<'a>(rows: &'a Array2<f32>, labels: &[Label]) -> TrainingSet<'a> {
+    TrainingSet::new(rows, labels).unwrap()
+}
+
+fn svc(kernel: Kernel, params: FuzzyParams) -> FuzzySvc {
     FuzzySvc::new(kernel).params(params).settings(exact())
 }
 

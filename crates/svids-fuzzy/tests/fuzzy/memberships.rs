@@ -1,9 +1,9 @@
 use ndarray::{Array2, array};
 use proptest::prelude::*;
 use svids_fuzzy::Label::{Attack, Normal};
-use svids_fuzzy::{Error, FuzzyParams, Kernel, Label, Position, Space, Weigher};
+use svids_fuzzy::{Error, FuzzyParams, Kernel, Label, MembershipFunction, Position, Space};
 
-use crate::{assert_close, clouds, every_method, seeded_cases, svc};
+use crate::{assert_close, clouds, every_method, seeded_cases, set, svc};
 
 /// Each class is symmetric about its centre, (0, 0) or (10, 0). At nu = 0.4 the two farthest rows of each are at their
 /// bound, and the next two hold the sphere: its radius is 2 for the normal class and 4 for the attacks.
@@ -51,7 +51,7 @@ fn a_callers_function_sees_each_position() {
     let found = svc(Kernel::Linear, params).membership_function(&own).memberships(&rows, &labels).unwrap();
     assert_close(&found[..7], &[0.5, 0.5 + 2_f64.sqrt() / 8.0, 0.0, 0.75, 0.0, 0.25, 0.0], 1e-6);
 
-    let refused = svc(Kernel::Linear, params).membership_function(&|_| f64::NAN).memberships(&rows, &labels);
+    let refused = svc(Kernel::Linear, params).membership_function(&|_: &Position| f64::NAN).memberships(&rows, &labels);
     assert!(matches!(refused, Err(Error::Membership { row: 0, .. })));
 }
 
@@ -87,27 +87,28 @@ fn degenerate_classes_get_full_membership() {
     let same_centre = array![[-1.0_f32], [1.0], [-2.0], [2.0]];
     for kernel in [Kernel::Linear, Kernel::Rbf { gamma: 0.5 }] {
         for params in every_method() {
-            assert_eq!(svc(kernel, params).memberships(&points, &labels).unwrap(), [1.0; 4]);
+            assert_eq!(svc(kernel, params).memberships(&points, labels).unwrap(), [1.0; 4]);
         }
     }
-    assert_eq!(svc(Kernel::Linear, FuzzyParams::proposed()).memberships(&same_centre, &labels).unwrap(), [1.0; 4]);
+    assert_eq!(svc(Kernel::Linear, FuzzyParams::proposed()).memberships(&same_centre, labels).unwrap(), [1.0; 4]);
 }
 
 #[test]
 fn a_class_with_no_row_between_the_planes_is_kept_whole() {
     let rows = array![[-10.0_f32], [10.0], [1.0], [3.0]];
     let params = FuzzyParams { preselect: true, ..FuzzyParams::proposed() };
-    let found = svc(Kernel::Linear, params).memberships(&rows, &[Normal, Normal, Attack, Attack]).unwrap();
+    let found = svc(Kernel::Linear, params).memberships(&rows, [Normal, Normal, Attack, Attack]).unwrap();
     assert_close(&found, &[1.0, 1.0, 1.0, 0.0], 1e-6);
 }
 
 #[test]
-fn a_saved_weigher_repeats_the_training_memberships() {
+fn a_saved_membership_function_repeats_the_training_memberships() {
     let (rows, labels) = clouds(60, 3);
     for params in every_method() {
         let fuzzy = svc(Kernel::Rbf { gamma: 0.5 }, params).fit(&rows, &labels).unwrap();
-        let weigher: Weigher = serde_json::from_str(&serde_json::to_string(&fuzzy.weigher).unwrap()).unwrap();
-        assert_eq!(weigher.memberships(&rows, &labels).unwrap(), fuzzy.memberships);
+        let saved: MembershipFunction =
+            serde_json::from_str(&serde_json::to_string(&fuzzy.membership_function).unwrap()).unwrap();
+        assert_eq!(saved.memberships(&rows, &labels).unwrap(), fuzzy.memberships);
     }
 }
 
@@ -117,8 +118,8 @@ proptest! {
     #[test]
     fn positions_under_the_linear_kernel_match_explicit_coordinates(seed: u64, nu in 0.05..0.6) {
         let (rows, labels) = clouds(50, seed);
-        let prepared = svc(Kernel::Linear, FuzzyParams { nu, ..FuzzyParams::proposed() }).prepare(&rows, &labels)?;
-        let geometry = prepared.weigher().geometry().unwrap();
+        let prepared = svc(Kernel::Linear, FuzzyParams { nu, ..FuzzyParams::proposed() }).prepare(set(&rows, &labels))?;
+        let geometry = prepared.membership_function().geometry().unwrap();
         let centres = Label::BOTH.map(|label| {
             let centre = geometry.sphere(label).centre();
             let terms = || centre.vectors().iter().zip(centre.coefficients());

@@ -1,16 +1,17 @@
 use ndarray::{Array2, Axis};
 use proptest::prelude::*;
-use svids_fuzzy::{Error, FuzzyParams, Kernel, Label, SCATTER_ROW_LIMIT};
+use svids_fuzzy::{Error, Estimator, FuzzyParams, Kernel, Label, SCATTER_ROW_LIMIT, TrainingSet};
 use svids_solvers::Svc;
 
-use crate::{assert_close, clouds, exact, seeded_cases, svc};
+use crate::{assert_close, clouds, exact, seeded_cases, set, svc};
 
 const RBF: Kernel = Kernel::Rbf { gamma: 0.5 };
 
 #[test]
 fn beta_zero_is_the_plain_fuzzy_svm_and_small_betas_approach_it() {
     let (rows, labels) = clouds(80, 1);
-    let scores = |params| svc(RBF, params).c(4.0).fit(&rows, &labels).unwrap().fit.model.scores(&rows).unwrap();
+    let scores =
+        |params| svc(RBF, params).c(4.0).fit(&rows, &labels).unwrap().fit.model.decision_values(&rows).unwrap();
     let plain = scores(FuzzyParams::fsvm2());
     assert_eq!(scores(FuzzyParams::fsvm3(0.0)), plain);
     for beta in [1e-6, 1e-8, 1e-15] {
@@ -24,7 +25,7 @@ fn a_large_beta_draws_each_class_onto_one_score() {
     let (rows, labels) = clouds(40, 2);
     let fit = svc(Kernel::Rbf { gamma: 20.0 }, FuzzyParams::fsvm3(1e6)).c(1e3).fit(&rows, &labels).unwrap().fit;
     let signs: Vec<f64> = labels.iter().map(|label| label.sign()).collect();
-    assert_close(&fit.model.scores(&rows).unwrap(), &signs, 1e-2);
+    assert_close(&fit.model.decision_values(&rows).unwrap(), &signs, 1e-2);
 }
 
 #[test]
@@ -32,15 +33,15 @@ fn the_size_limit_counts_distinct_rows() {
     let (rows, labels) = clouds(SCATTER_ROW_LIMIT + 1, 3);
     let fsvm3 = svc(RBF, FuzzyParams::fsvm3(1.0));
     assert!(matches!(fsvm3.fit(&rows, &labels), Err(Error::TooManyRows { rows: 5001, limit: 5000 })));
-    let copies = rows.select(Axis(0), &(0..rows.nrows()).map(|row| row % 30).collect::<Vec<_>>());
-    assert_eq!(fsvm3.fit(&copies, &labels).unwrap().fit.model.combination().vectors().len(), 30);
+    let duplicates = rows.select(Axis(0), &(0..rows.nrows()).map(|row| row % 30).collect::<Vec<_>>());
+    assert_eq!(fsvm3.fit(&duplicates, &labels).unwrap().fit.model.combination().vectors().len(), 30);
 }
 
 #[test]
 fn an_indefinite_kernel_is_refused() {
     let (rows, labels) = clouds(40, 4);
     let sigmoid = svc(Kernel::Sigmoid { gamma: 2.0, coef0: -1.0 }, FuzzyParams::fsvm3(100.0));
-    assert!(matches!(sigmoid.given_memberships(&[1.0; 40]).fit(&rows, &labels), Err(Error::Factorisation)));
+    assert!(matches!(sigmoid.prepare_given(set(&rows, &labels), &[1.0; 40]), Err(Error::Factorisation)));
 }
 
 /// The rows times `L^-1`, where `L L' = I + beta S`: the coordinates in which the scatter term is a plain SVM.
@@ -63,14 +64,14 @@ proptest! {
 
     #[test]
     fn the_kernel_form_matches_explicit_coordinates(seed: u64, beta in 0.01..2.0) {
-        // The last 20 rows repeat the first, so that merged copies are covered too.
+        // The last 20 rows repeat the first, so that merged duplicates are covered too.
         let (rows, labels) = clouds(60, seed);
         let (rows, labels) = (rows.select(Axis(0), &(0..60).chain(0..20).collect::<Vec<_>>()), [&labels, &labels[..20]].concat());
         let fuzzy = svc(Kernel::Linear, FuzzyParams::fsvm3(beta)).c(50.0).fit(&rows, &labels)?;
-        let explicit = Svc::new(Kernel::Linear).c(50.0).weights(&fuzzy.memberships).settings(exact());
-        let explicit = explicit.fit(&whitened(&rows, &labels, beta), &labels)?;
-        assert_close(&fuzzy.fit.model.scores(&rows)?, &explicit.scores, 1e-4);
-        assert_close(&fuzzy.fit.scores, &explicit.scores, 1e-4);
+        let explicit = Svc::new(Kernel::Linear).c(50.0).settings(exact());
+        let explicit = explicit.fit_set(&TrainingSet::new(&whitened(&rows, &labels, beta), &labels)?.weights(&fuzzy.memberships))?;
+        assert_close(&fuzzy.fit.model.decision_values(&rows)?, &explicit.decision_values, 1e-4);
+        assert_close(&fuzzy.fit.decision_values, &explicit.decision_values, 1e-4);
         assert_close(&[fuzzy.fit.report.objective / explicit.report.objective], &[1.0], 1e-6);
     }
 }

@@ -1,6 +1,7 @@
 //! LASVM (Bordes, Ertekin, Weston and Bottou, 2005): SMO rearranged to learn from one row at a time.
 
 mod cache;
+mod estimator;
 mod selection;
 mod state;
 mod train;
@@ -15,13 +16,14 @@ use svids_kernels::sweep::{self, Entry, Extremes, Gradient};
 use svids_kernels::{Basis, Block, Combination, Kernel, Layout};
 
 use self::cache::RowCache;
+pub use self::estimator::{Lasvm, LasvmFit};
 pub use self::selection::{Selection, Selector};
 pub use self::state::{Saved as LasvmSlot, State as LasvmState};
 pub use self::train::{Epochs, Schedule};
 use crate::qp::{self, Matrix, Variable};
-use crate::{Error, Expansion, KernelError, Report, Settings};
+use crate::{Error, KernelError, KernelModel, Report, Settings};
 
-/// The parameters of a [`Lasvm`].
+/// The part of a [`Lasvm`] that an [`OnlineSvm`] keeps in its saved state.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct LasvmParams {
@@ -38,11 +40,6 @@ pub struct LasvmParams {
 }
 
 impl LasvmParams {
-    /// Equal class weights, a tolerance of 0.001 and a cache of 256 MiB, of which only what is needed is used.
-    pub fn new(kernel: Kernel, c: f64) -> Self {
-        Self { kernel, c, class_weights: [1.0; 2], tolerance: 1e-3, cache_bytes: 256 << 20 }
-    }
-
     fn check(&self) -> Result<(), KernelError> {
         self.kernel.check()?;
         KernelError::check_positive("C", self.c)?;
@@ -56,7 +53,7 @@ impl LasvmParams {
     }
 }
 
-/// A row of the working set, standing for all its admitted copies.
+/// A row of the working set, standing for all its admitted duplicates.
 #[derive(Debug, Clone)]
 struct Member {
     row: RowBuf,
@@ -69,7 +66,7 @@ struct Member {
 /// It can predict at any moment. Saved with serde and loaded, it goes on to exactly the same result.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(try_from = "state::State", into = "state::State")]
-pub struct Lasvm {
+pub struct OnlineSvm {
     params: LasvmParams,
     width: usize,
     layout: Layout,
@@ -90,9 +87,12 @@ pub struct Lasvm {
     steps: u64,
 }
 
-impl Lasvm {
+impl OnlineSvm {
     /// A learner for rows of `width` columns. Sparse rows may be wider if `width` is above 512.
-    pub fn new(params: LasvmParams, width: usize) -> Result<Self, Error> {
+    pub fn new(lasvm: &Lasvm, width: usize) -> Result<Self, Error> {
+        let Lasvm { kernel, c, class_weights, ref settings, .. } = *lasvm;
+        let params =
+            LasvmParams { kernel, c, class_weights, tolerance: settings.tolerance, cache_bytes: settings.memory_bytes };
         params.check()?;
         Ok(Self::empty(params, width, Layout::choose(width, 0.0)))
     }
@@ -119,14 +119,14 @@ impl Lasvm {
 
     /// Learns from one row: one PROCESS and one REPROCESS.
     ///
-    /// `id` tells a second visit to a row, which adds nothing, from a second copy of it, which doubles its weight.
+    /// `id` tells a second visit to a row, which adds nothing, from a duplicate of it, which doubles its weight.
     pub fn learn(&mut self, id: u64, row: Row<'_>, label: Label) -> Result<(), Error> {
         self.process(id, row, label)?;
         self.reprocess();
         Ok(())
     }
 
-    /// PROCESS: admits a row unless it lies beyond the margin, and steps on it if it violates optimality.
+    /// PROCESS: admits a row unless it lies beyond the margin, and steps on it if it violates the KKT conditions.
     pub fn process(&mut self, id: u64, row: Row<'_>, label: Label) -> Result<(), Error> {
         self.check_row(row)?;
         self.admit_and_step(id, row, label);
@@ -149,17 +149,17 @@ impl Lasvm {
         Ok(report)
     }
 
-    /// The current score of `row`. Until both classes have been seen it is the sign of the one seen, or 0.
-    pub fn score(&self, row: Row<'_>) -> Result<f64, Error> {
+    /// The current decision value of `row`. Until both classes have been seen it is the sign of the one seen, or 0.
+    pub fn decision_value(&self, row: Row<'_>) -> Result<f64, Error> {
         self.check_row(row)?;
         Ok(self.scores(&[row])[0])
     }
 
     /// The current model, which scores many rows faster.
-    pub fn model(&self) -> Result<Expansion, Error> {
+    pub fn model(&self) -> Result<KernelModel, Error> {
         let (slots, coefficients): (Vec<_>, _) =
             self.live().map(|(slot, _)| (slot, self.alpha(slot))).filter(|(_, alpha)| *alpha != 0.0).unzip();
-        Ok(Expansion::new(Combination::new(self.params.kernel, self.rows(&slots), coefficients)?, self.bias()))
+        Ok(KernelModel::new(Combination::new(self.params.kernel, self.rows(&slots), coefficients)?, self.bias()))
     }
 
     /// The number of distinct support vectors.
@@ -167,14 +167,14 @@ impl Lasvm {
         self.counts[0] + self.counts[1] - self.idle.len()
     }
 
-    /// The number of support vectors if each copy of a row counts, as in LIBSVM: the fewest that can hold the
+    /// The number of support vectors if each duplicate of a row counts, as in LIBSVM: the fewest that can hold the
     /// coefficients.
-    pub fn support_vectors_with_copies(&self) -> usize {
-        let copies = |(slot, member): (usize, &Member)| self.alpha(slot) / self.params.bound(member.label);
-        self.live().map(|member| (copies(member) * (1.0 - 1e-12)).ceil() as usize).sum()
+    pub fn support_vectors_with_duplicates(&self) -> usize {
+        let duplicates = |(slot, member): (usize, &Member)| self.alpha(slot) / self.params.bound(member.label);
+        self.live().map(|member| (duplicates(member) * (1.0 - 1e-12)).ceil() as usize).sum()
     }
 
-    /// The working set's largest violation of optimality, delta.
+    /// The working set's largest KKT violation, delta.
     pub fn gap(&self) -> f64 {
         self.extremes.gap().max(0.0)
     }
@@ -184,9 +184,9 @@ impl Lasvm {
         self.rows_seen
     }
 
-    /// The parameters.
-    pub fn params(&self) -> &LasvmParams {
-        &self.params
+    /// The most memory for cached kernel rows.
+    pub fn cache_bytes(&self) -> usize {
+        self.params.cache_bytes
     }
 
     /// The memory that cached kernel rows take now.
@@ -248,12 +248,16 @@ impl Lasvm {
         (0..rows.len()).map(|at| sweep::dot(&self.alphas, &values[at * blocks..][..blocks]) + self.bias()).collect()
     }
 
-    fn optimise(&mut self, control: &Control) -> Result<Report, Error> {
+    fn check_classes(&self) -> Result<(), Error> {
         match self.counts {
-            [0, 0] => return Err(Error::Empty),
-            [0, _] | [_, 0] => return Err(Error::OneLabel),
-            _ => {}
+            [0, 0] => Err(Error::Empty),
+            [0, _] | [_, 0] => Err(Error::OneLabel),
+            _ => Ok(()),
         }
+    }
+
+    fn optimise(&mut self, control: &Control) -> Result<Report, Error> {
+        self.check_classes()?;
         let slots: Vec<usize> = self.live().map(|(slot, _)| slot).collect();
         let rows = self.rows(&slots);
         let mut variables: Vec<_> =

@@ -4,7 +4,7 @@ use rand::RngExt;
 use serde::{Deserialize, Serialize};
 use svids_core::{Label, Rng, Row, RowBuf, seeded};
 
-use super::Lasvm;
+use super::OnlineSvm;
 use crate::Error;
 
 /// Candidates examined by gradient and active selection.
@@ -33,7 +33,7 @@ impl Selection {
     /// others in their order there, whether each lies within the margin.
     pub(super) fn take<C>(
         self,
-        learner: &Lasvm,
+        learner: &OnlineSvm,
         pool: &mut Vec<C>,
         rng: &mut Rng,
         view: &dyn for<'c> Fn(&'c C) -> (Row<'c>, Label),
@@ -46,23 +46,23 @@ impl Selection {
         };
         let margin = 1.0 + learner.gap() / 2.0;
         // The last of the pool comes first.
-        let mut merits: Vec<f64> = Vec::new();
-        while merits.len() < most.min(pool.len()) {
-            let within = merits.iter().filter(|merit| **merit < margin).count();
+        let mut criteria: Vec<f64> = Vec::new();
+        while criteria.len() < most.min(pool.len()) {
+            let within = criteria.iter().filter(|criterion| **criterion < margin).count();
             if within >= at_a_time {
                 break;
             }
-            let end = pool.len() - merits.len();
-            let start = end - (at_a_time - within).min(most - merits.len()).min(end);
+            let end = pool.len() - criteria.len();
+            let start = end - (at_a_time - within).min(most - criteria.len()).min(end);
             (start..end).rev().for_each(|last| pool.swap(rng.random_range(0..=last), last));
             let (rows, labels): (Vec<_>, Vec<_>) = pool[start..end].iter().rev().map(view).unzip();
-            let merit =
+            let criterion =
                 |(score, label): (f64, Label)| if self == Self::Gradient { label.sign() * score } else { score.abs() };
-            merits.extend(learner.scores(&rows).into_iter().zip(labels).map(merit));
+            criteria.extend(learner.scores(&rows).into_iter().zip(labels).map(criterion));
         }
-        let best = (0..merits.len()).min_by(|a, b| merits[*a].total_cmp(&merits[*b])).unwrap_or(0);
-        merits.remove(best);
-        (pool.remove(pool.len() - 1 - best), merits.iter().rev().map(|merit| *merit < margin).collect())
+        let best = (0..criteria.len()).min_by(|a, b| criteria[*a].total_cmp(&criteria[*b])).unwrap_or(0);
+        criteria.remove(best);
+        (pool.remove(pool.len() - 1 - best), criteria.iter().rev().map(|criterion| *criterion < margin).collect())
     }
 }
 
@@ -85,14 +85,14 @@ impl Selector {
     }
 
     /// Adds a row to the buffer, and lets `learner` learn from one if that fills it.
-    pub fn offer(&mut self, learner: &mut Lasvm, id: u64, row: Row<'_>, label: Label) -> Result<(), Error> {
+    pub fn offer(&mut self, learner: &mut OnlineSvm, id: u64, row: Row<'_>, label: Label) -> Result<(), Error> {
         learner.check_row(row)?;
         self.buffer.push((id, row.into(), label));
         if self.buffer.len() >= self.capacity { self.learn_one(learner) } else { Ok(()) }
     }
 
     /// Goes on selecting until the buffer is empty, at the end of the stream.
-    pub fn drain(&mut self, learner: &mut Lasvm) -> Result<(), Error> {
+    pub fn drain(&mut self, learner: &mut OnlineSvm) -> Result<(), Error> {
         while !self.buffer.is_empty() {
             self.learn_one(learner)?;
         }
@@ -104,7 +104,7 @@ impl Selector {
         self.buffer.len()
     }
 
-    fn learn_one(&mut self, learner: &mut Lasvm) -> Result<(), Error> {
+    fn learn_one(&mut self, learner: &mut OnlineSvm) -> Result<(), Error> {
         let ((id, row, label), within) =
             self.selection.take(learner, &mut self.buffer, &mut self.rng, &|(_, row, label)| (row.as_row(), *label));
         let examined = self.buffer.split_off(self.buffer.len() - within.len());

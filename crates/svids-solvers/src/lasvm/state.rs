@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 use svids_core::{Label, Rows};
 use svids_kernels::Layout;
 
-use super::{Lasvm, LasvmParams, Member};
+use super::{LasvmParams, Member, OnlineSvm};
 use crate::Error;
 
-/// All that a [`Lasvm`] needs in order to go on learning.
+/// All that an [`OnlineSvm`] needs in order to go on learning.
 #[derive(Serialize, Deserialize)]
 pub struct State {
     /// The hyperparameters.
@@ -41,8 +41,8 @@ pub struct Saved {
     pub gradient: f64,
 }
 
-impl From<Lasvm> for State {
-    fn from(mut learner: Lasvm) -> Self {
+impl From<OnlineSvm> for State {
+    fn from(mut learner: OnlineSvm) -> Self {
         let vectors = learner.rows(&learner.live().map(|(slot, _)| slot).collect::<Vec<_>>());
         let members = std::mem::take(&mut learner.members).into_iter().enumerate();
         let saved = |slot, Member { label, ids, .. }| Saved {
@@ -52,12 +52,12 @@ impl From<Lasvm> for State {
             gradient: learner.gradient.get(slot),
         };
         let slots = members.map(|(slot, member)| Some(saved(slot, member?))).collect();
-        let Lasvm { params, width, layout, rows_seen, steps, .. } = learner;
+        let OnlineSvm { params, width, layout, rows_seen, steps, .. } = learner;
         Self { params, width, layout, vectors, slots, rows_seen, steps }
     }
 }
 
-impl TryFrom<State> for Lasvm {
+impl TryFrom<State> for OnlineSvm {
     type Error = Error;
 
     fn try_from(state: State) -> Result<Self, Error> {

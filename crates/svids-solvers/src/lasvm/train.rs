@@ -4,7 +4,7 @@ use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 use svids_core::{Control, DataError, Label, Progress, Rng, Rows, seeded};
 
-use super::{Lasvm, Selection};
+use super::{OnlineSvm, Selection};
 use crate::{Error, Report, Stop};
 
 /// Rows between two reports of progress.
@@ -26,7 +26,7 @@ pub enum Epochs {
     UntilConverged,
 }
 
-/// How [`Lasvm::train`] goes through the rows.
+/// How [`OnlineSvm::train`] goes through the rows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Schedule {
@@ -36,7 +36,7 @@ pub struct Schedule {
     pub epochs: Epochs,
     /// Stops after learning from this many rows.
     pub label_budget: Option<usize>,
-    /// Whether to end with [`Lasvm::finish`]. Default true.
+    /// Whether to end with [`OnlineSvm::finish`]. Default true.
     pub finish: bool,
     /// Seeds the order.
     pub seed: u64,
@@ -58,7 +58,7 @@ impl Default for Schedule {
 }
 
 /// The rows of a training run, and how far it has come.
-struct Course<'a> {
+struct Run<'a> {
     rows: &'a Rows<'a>,
     labels: &'a [Label],
     control: &'a Control,
@@ -70,11 +70,11 @@ struct Course<'a> {
     admitted: bool,
 }
 
-impl Lasvm {
+impl OnlineSvm {
     /// Learns from `rows`, whose ids count up from [`Schedule::first_id`].
     ///
-    /// The report says converged only where the model is the batch optimum of all the rows, which only
-    /// [`Epochs::UntilConverged`] makes sure of. Its objective and gap are those of the working set.
+    /// The report's objective and gap are those of the working set. A fixed number of epochs has converged once the
+    /// finishing step has run; only [`Epochs::UntilConverged`] makes sure of the batch optimum of all the rows.
     pub fn train<'r>(
         &mut self,
         rows: impl Into<Rows<'r>>,
@@ -101,7 +101,7 @@ impl Lasvm {
         };
         let budget = plan.label_budget.unwrap_or(usize::MAX);
         let total = (!converging).then(|| budget.min(epochs.saturating_mul(rows.len())));
-        let mut course = Course {
+        let mut run = Run {
             rows,
             labels,
             control,
@@ -113,20 +113,20 @@ impl Lasvm {
             admitted: false,
         };
         for epoch in 0..epochs {
-            let (count, steps) = (rows.len().min(budget - course.done), self.steps);
-            (course.admitted, course.dropping) = (false, !converging || epoch < DROPPING_EPOCHS);
+            let (count, steps) = (rows.len().min(budget - run.done), self.steps);
+            (run.admitted, run.dropping) = (false, !converging || epoch < DROPPING_EPOCHS);
             match plan.selection {
                 // Once few rows are admitted, the order no longer pays for its cost.
-                selection if selection != Selection::Random && course.dropping => {
-                    self.select_rows(&mut course, selection, count)?
+                selection if selection != Selection::Random && run.dropping => {
+                    self.select_rows(&mut run, selection, count)?
                 }
-                _ => self.shuffle_rows(&mut course, count)?,
+                _ => self.shuffle_rows(&mut run, count)?,
             }
             if count < rows.len() {
                 break;
             }
             if converging {
-                if !course.admitted && self.steps == steps && !self.counts.contains(&0) {
+                if !run.admitted && self.steps == steps && !self.counts.contains(&0) {
                     self.drop_idle();
                     return Ok(self.report(Stop::Converged));
                 }
@@ -136,7 +136,7 @@ impl Lasvm {
         if plan.finish {
             self.finish(control)?;
         }
-        Ok(self.report(Stop::StepLimit))
+        Ok(self.report(if plan.finish && !converging { Stop::Converged } else { Stop::StepLimit }))
     }
 
     fn report(&self, stop: Stop) -> Report {
@@ -146,32 +146,31 @@ impl Lasvm {
         Report { objective: -0.5 * self.live().map(term).sum::<f64>(), gap: self.gap(), stop, steps: self.steps }
     }
 
-    fn shuffle_rows(&mut self, course: &mut Course<'_>, count: usize) -> Result<(), Error> {
-        let mut order: Vec<usize> = (0..course.rows.len()).collect();
-        order.shuffle(&mut course.rng);
-        order[..count].iter().try_for_each(|at| self.visit(course, *at))
+    fn shuffle_rows(&mut self, run: &mut Run<'_>, count: usize) -> Result<(), Error> {
+        let mut order: Vec<usize> = (0..run.rows.len()).collect();
+        order.shuffle(&mut run.rng);
+        order[..count].iter().try_for_each(|at| self.visit(run, *at))
     }
 
-    fn select_rows(&mut self, course: &mut Course<'_>, selection: Selection, count: usize) -> Result<(), Error> {
-        let mut pool: Vec<_> = course.rows.iter().zip(course.labels).enumerate().collect();
+    fn select_rows(&mut self, run: &mut Run<'_>, selection: Selection, count: usize) -> Result<(), Error> {
+        let mut pool: Vec<_> = run.rows.iter().zip(run.labels).enumerate().collect();
         for _ in 0..count {
-            let ((at, _), _) = selection.take(self, &mut pool, &mut course.rng, &|(_, (row, label))| (*row, **label));
-            self.visit(course, at)?;
+            let ((at, _), _) = selection.take(self, &mut pool, &mut run.rng, &|(_, (row, label))| (*row, **label));
+            self.visit(run, at)?;
         }
         Ok(())
     }
 
-    fn visit(&mut self, course: &mut Course<'_>, at: usize) -> Result<(), Error> {
-        course.control.check()?;
-        if course.done.is_multiple_of(ROWS_BETWEEN_CHECKS) {
-            let (done, total) = (course.done as u64, course.total.map(|total| total as u64));
-            course.control.report(Progress { stage: "lasvm", done, total, gap: Some(self.gap()) });
+    fn visit(&mut self, run: &mut Run<'_>, at: usize) -> Result<(), Error> {
+        run.control.check()?;
+        if run.done.is_multiple_of(ROWS_BETWEEN_CHECKS) {
+            let (done, total) = (run.done as u64, run.total.map(|total| total as u64));
+            run.control.report(Progress { stage: "lasvm", done, total, gap: Some(self.gap()) });
         }
-        course.done += 1;
-        course.admitted |=
-            self.admit_and_step(course.first_id.wrapping_add(at as u64), course.rows.row(at), course.labels[at]);
+        run.done += 1;
+        run.admitted |= self.admit_and_step(run.first_id.wrapping_add(at as u64), run.rows.row(at), run.labels[at]);
         self.step_on_worst_pair();
-        if course.dropping {
+        if run.dropping {
             self.drop_idle();
         }
         Ok(())

@@ -8,7 +8,7 @@ use svids_kernels::sweep::{self, Step};
 use svids_kernels::{Block, LANES, Layout};
 
 use super::cache::KernelRow;
-use super::{Lasvm, Member};
+use super::{Member, OnlineSvm};
 use crate::qp::pair_step;
 
 /// The most rows kept while only one class has been seen.
@@ -28,7 +28,7 @@ fn fingerprint(row: Row<'_>) -> u64 {
     }
 }
 
-impl Lasvm {
+impl OnlineSvm {
     /// PROCESS for a checked row. Returns whether it was admitted.
     pub(super) fn admit_and_step(&mut self, id: u64, row: Row<'_>, label: Label) -> bool {
         if self.rows_seen == 0 && matches!(row, Row::Dense(_)) {

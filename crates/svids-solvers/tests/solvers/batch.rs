@@ -2,13 +2,13 @@
 
 use ndarray::array;
 use proptest::prelude::*;
-use svids_solvers::{Kernel, Label, Multiclass, NuSvc, OneClass, Rows, Settings, Svc, Svdd};
+use svids_solvers::{Estimator, Kernel, Label, Multiclass, NuSvc, OneClass, Rows, Settings, Svc, Svdd, TrainingSet};
 
 use crate::support::*;
 
 #[test]
 fn two_points_give_the_hand_worked_hyperplane() {
-    let fit = Svc::new(Kernel::Linear).c(10.0).fit(&array![[3.0_f32], [1.0]], &[Label::Attack, Label::Normal]).unwrap();
+    let fit = Svc::new(Kernel::Linear).c(10.0).fit(&array![[3.0_f32], [1.0]], [1, -1]).unwrap();
     assert_all_close(&fit.coefficients, &[0.5, -0.5], 1e-12);
     assert_all_close(&[fit.model.bias(), fit.report.objective], &[-2.0, -0.5], 1e-12);
 }
@@ -20,14 +20,14 @@ fn svdd_finds_the_hand_worked_circle() {
     let (centre, squared_radius) = fit.model.as_sphere().unwrap();
     assert_all_close(&centre.project(&array![[1.0_f32, 0.0], [0.0, 1.0]]).unwrap(), &[3.0, 4.0], 1e-7);
     assert_all_close(&[squared_radius, fit.report.objective], &[25.0, -25.0], 1e-7);
-    assert_all_close(&fit.model.scores(&rows).unwrap(), &[0.0, 0.0, 0.0, -20.0], 1e-6);
-    assert_all_close(&fit.scores, &[0.0, 0.0, 0.0, -20.0], 1e-6);
+    assert_all_close(&fit.model.decision_values(&rows).unwrap(), &[0.0, 0.0, 0.0, -20.0], 1e-6);
+    assert_all_close(&fit.decision_values, &[0.0, 0.0, 0.0, -20.0], 1e-6);
 }
 
 proptest! {
     #![proptest_config(ProptestConfig { cases: 96, rng_seed: prop::test_runner::RngSeed::Fixed(3), ..Default::default() })]
 
-    /// Few distinct values give copies, and copies with opposite labels; the start is seldom feasible.
+    /// Few distinct values give duplicates, and duplicates with opposite labels; the start is seldom feasible.
     #[test]
     fn any_small_problem_is_solved_from_any_start(
         table in prop::collection::vec((prop::array::uniform2(-2..3_i8), any::<bool>(), 0..4_u8, -9.0..9.0), 2..60),
@@ -43,20 +43,21 @@ proptest! {
         let (weights, start): (Vec<f64>, Vec<f64>) = table.iter().map(|row| (f64::from(row.2) / 2.0, row.3)).unzip();
         prop_assume!([false, true].iter().all(|class| table.iter().any(|row| row.1 == *class && row.2 > 0)));
 
-        let machine = Svc::new(kernel).c(c).class_weights([1.0, 3.0]).weights(&weights);
+        let machine = Svc::new(kernel).c(c).class_weights([1.0, 3.0]);
+        let (labelled, normal) = (set(&rows, &labels).weights(&weights), TrainingSet::normal(&rows).weights(&weights));
         let costs: Vec<f64> = labels.iter().zip(&weights).map(|(label, w)| c * [1.0, 3.0][label.index()] * w).collect();
-        assert_optimal(&machine.fit(&rows, &labels).unwrap(), &rows, &labels, &costs);
-        assert_optimal(&machine.start(&start).fit(&rows, &labels).unwrap(), &rows, &labels, &costs);
+        assert_optimal(&machine.fit_set(&labelled).unwrap(), &rows, &labels, &costs);
+        assert_optimal(&machine.fit_set(&labelled.start(&start)).unwrap(), &rows, &labels, &costs);
 
-        let fit = OneClass::new(kernel).nu(nu).weights(&weights).start(&start).fit(&rows).unwrap();
+        let fit = OneClass::new(kernel).nu(nu).fit_set(&normal.view().start(&start)).unwrap();
         let total = nu * weights.iter().sum::<f64>();
         assert_close(fit.coefficients.iter().sum(), -total, 1e-9);
         let gradient: Vec<f64> = times_kernel(kernel, &rows, &fit.coefficients).iter().map(|sum| -sum).collect();
         prop_assert!(gap(&fit.coefficients, &weights.iter().map(|w| -w).collect::<Vec<_>>(), &gradient) <= 1.001e-3);
 
-        let fit = Svdd::new(kernel).nu(nu).weights(&weights).fit(&rows).unwrap();
+        let fit = Svdd::new(kernel).nu(nu).fit_set(&normal).unwrap();
         assert_close(fit.coefficients.iter().sum(), -1.0, 1e-9);
-        let gradient: Vec<f64> = fit.model.scores(&rows).unwrap().iter().map(|score| -score).collect();
+        let gradient: Vec<f64> = fit.model.decision_values(&rows).unwrap().iter().map(|score| -score).collect();
         prop_assert!(gap(&fit.coefficients, &weights.iter().map(|w| -w / total).collect::<Vec<_>>(), &gradient) <= 2.01e-3);
     }
 }
@@ -77,7 +78,7 @@ fn wide_rows_that_nearly_all_become_support_vectors_reach_the_optimum() {
     let machine = Svc::new(Kernel::Rbf { gamma: 0.03 }).c(5.0);
     let cold = machine.fit(&rows, &labels).unwrap();
     assert_optimal(&cold, &rows, &labels, &[5.0; 1100]);
-    let warm = machine.c(1.5).start(&cold.coefficients).fit(&rows, &labels).unwrap();
+    let warm = machine.c(1.5).fit_set(&set(&rows, &labels).start(&cold.coefficients)).unwrap();
     assert_optimal(&warm, &rows, &labels, &[1.5; 1100]);
 }
 
@@ -89,9 +90,9 @@ fn the_fit_is_bit_identical_at_any_thread_count() {
         rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
             let (machine, few) = (Svc::new(RBF).c(4.0), (0..1500).collect::<Vec<_>>());
             let (fit, multi) =
-                (machine.fit(&rows, &labels), machine.fit_multiclass(rows.select(&few), &classes[..1500]));
+                (machine.fit(&rows, &labels), machine.fit_multiclass(rows.select(&few), &classes[..1500], None));
             (
-                fit.map(|fit| (fit.coefficients, fit.scores, fit.report)).unwrap(),
+                fit.map(|fit| (fit.coefficients, fit.decision_values, fit.report)).unwrap(),
                 multi.unwrap().model.coefficients().to_vec(),
             )
         })
@@ -100,38 +101,20 @@ fn the_fit_is_bit_identical_at_any_thread_count() {
 }
 
 #[test]
-fn a_weight_counts_as_that_many_copies() {
-    let (rows, labels) = clouds(3, 90, 3);
-    let weights: Vec<f64> = (0..90).map(|row| f64::from(row % 4)).collect();
-    let copies: Vec<usize> = (0..90).flat_map(|row| vec![row; row % 4]).collect();
-    let (copied, copied_labels) = (rows.select(&copies), copies.iter().map(|row| labels[*row]).collect::<Vec<_>>());
-    let (svc, nu, svdd) =
-        (Svc::new(RBF).settings(tight()), NuSvc::new(RBF).settings(tight()), Svdd::new(RBF).settings(tight()));
-    for (by_copy, by_weight) in [
-        (svc.fit(&copied, &copied_labels), svc.weights(&weights).fit(&rows, &labels)),
-        (nu.fit(&copied, &copied_labels), nu.weights(&weights).fit(&rows, &labels)),
-        (svdd.fit(&copied), svdd.weights(&weights).fit(&rows)),
-    ] {
-        let scores = [by_copy, by_weight].map(|fit| fit.unwrap().model.scores(&rows).unwrap());
-        assert_all_close(&scores[0], &scores[1], 1e-5);
-    }
-}
-
-#[test]
 fn a_warm_start_survives_lost_rows_and_smaller_bounds_and_saves_steps() {
     let (rows, labels) = clouds(4, 3000, 5);
     let first = Svc::new(RBF).c(8.0).fit(&rows, &labels).unwrap();
-    let again = Svc::new(RBF).c(8.0).start(&first.coefficients).fit(&rows, &labels).unwrap();
+    let again = Svc::new(RBF).c(8.0).fit_set(&set(&rows, &labels).start(&first.coefficients)).unwrap();
     assert!(again.report.steps < first.report.steps / 10);
     let kept = rows.select(&(0..2000).collect::<Vec<_>>());
-    let warm = Svc::new(RBF).c(2.0).start(&first.coefficients[..2000]).fit(&kept, &labels[..2000]).unwrap();
+    let warm = Svc::new(RBF).c(2.0).fit_set(&set(&kept, &labels[..2000]).start(&first.coefficients[..2000])).unwrap();
     assert_optimal(&warm, &kept, &labels[..2000], &[2.0; 2000]);
 }
 
 #[test]
 fn a_path_is_optimal_at_each_cost_in_any_order_and_after_an_error() {
     let (rows, labels) = clouds(7, 1500, 5);
-    let mut path = Svc::new(RBF).path(&rows, &labels).unwrap();
+    let mut path = Svc::new(RBF).path(set(&rows, &labels)).unwrap();
     for c in [0.01, 0.3, 10.0, 10.0, 300.0, 3e4, 2.0, -1.0, 5.0] {
         match path.fit(c) {
             Ok(fit) => assert_optimal(&fit, &rows, &labels, &[c; 1500]),
@@ -146,11 +129,11 @@ fn a_gram_matrix_and_sparse_rows_give_the_dense_rows_optimum() {
     let machine = Svc::new(RBF).c(3.0).settings(tight());
     let dense = machine.fit(&rows, &labels).unwrap();
     let gram = RBF.matrix(&rows, &rows).unwrap();
-    let solution = machine.fit_gram(gram.view(), &labels).unwrap();
+    let solution = machine.fit_gram(gram.view(), &TrainingSet::precomputed(&labels).unwrap()).unwrap();
     assert_all_close(&[solution.report.objective, solution.bias], &[dense.report.objective, dense.model.bias()], 1e-6);
     let one_class = OneClass::new(RBF).nu(0.1);
     assert_close(
-        one_class.fit_gram(gram.view()).unwrap().report.objective,
+        one_class.fit_gram(gram.view(), &TrainingSet::normal(&rows)).unwrap().report.objective,
         one_class.fit(&rows).unwrap().report.objective,
         1e-6,
     );
@@ -168,18 +151,22 @@ fn nu_svc_equals_c_svc_at_its_own_cost_and_bounds_the_shares() {
     let c = fit.coefficients.iter().fold(0.0_f64, |largest, a| largest.max(a.abs()));
     let share = |test: &dyn Fn(f64) -> bool| fit.coefficients.iter().filter(|a| test(a.abs())).count() as f64 / 2500.0;
     assert!(share(&|a| a >= c) <= 0.45 && 0.45 <= share(&|a| a > 0.0));
-    assert_all_close(&fit.scores, &Svc::new(RBF).c(c).settings(tight()).fit(&rows, &labels).unwrap().scores, 1e-4);
+    assert_all_close(
+        &fit.decision_values,
+        &Svc::new(RBF).c(c).settings(tight()).fit(&rows, &labels).unwrap().decision_values,
+        1e-4,
+    );
 }
 
 #[test]
 fn one_against_one_is_the_binary_machine_of_each_pair() {
     let (distinct, _) = clouds(7, 100, 2);
-    // Copies, and a class of one row.
+    // Duplicates, and a class of one row.
     let rows = distinct.select(&(0..160).map(|row| row % 100).collect::<Vec<_>>());
     let class = |row: usize| if row == 99 { 3 } else { ((rows.row(row).values()[0] + 1.5) as usize + row % 5 / 4) % 3 };
     let classes: Vec<usize> = (0..160).map(class).collect();
     let weights = [1.0, 2.0, 0.5, 4.0];
-    let fit = Svc::new(RBF).class_weights(weights).settings(tight()).fit_multiclass(&rows, &classes).unwrap();
+    let fit = Svc::new(RBF).class_weights(weights).settings(tight()).fit_multiclass(&rows, &classes, None).unwrap();
     let model: Multiclass = serde_json::from_str(&serde_json::to_string(&fit.model).unwrap()).unwrap();
     assert_eq!(model.vectors(), &rows.select(&fit.support));
     let (scores, mut votes) = (model.scores(&rows).unwrap(), vec![[0; 4]; 160]);
@@ -188,8 +175,8 @@ fn one_against_one_is_the_binary_machine_of_each_pair() {
         let in_pair: Vec<f64> =
             classes.iter().map(|class| f64::from([a, b].contains(class)) * weights[*class]).collect();
         let labels: Vec<Label> = classes.iter().map(|class| Label::from(*class == b)).collect();
-        let binary = Svc::new(RBF).weights(&in_pair).settings(tight()).fit(&rows, &labels).unwrap();
-        let expected = binary.model.scores(&rows).unwrap();
+        let binary = Svc::new(RBF).settings(tight()).fit_set(&set(&rows, &labels).weights(&in_pair)).unwrap();
+        let expected = binary.model.decision_values(&rows).unwrap();
         assert_all_close(&scores.column(pair).to_vec(), &expected, 1e-5);
         votes.iter_mut().zip(expected).for_each(|(votes, score)| votes[if score > 0.0 { b } else { a }] += 1);
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use ndarray::Array2;
 use serde::Deserialize;
-use svids_solvers::{Kernel, Label, NuSvc, OneClass, Rows, Settings, Svc};
+use svids_solvers::{Estimator, Kernel, Label, NuSvc, OneClass, Rows, Settings, Svc};
 
 use crate::support::*;
 
@@ -56,10 +56,12 @@ fn objectives_and_scores_match_libsvm() {
         let fit = match (case.c, case.nu.unwrap_or_default()) {
             (Some(c), _) => {
                 let class_weights = [1.0, case.attack_weight.unwrap_or(1.0)];
-                let machine = Svc::new(case.kernel).c(c).class_weights(class_weights).weights(&weights);
+                let machine = Svc::new(case.kernel).c(c).class_weights(class_weights);
                 let costs: Vec<f64> =
                     labels.iter().zip(&weights).map(|(l, w)| c * class_weights[l.index()] * w).collect();
-                machine.fit(&rows, &labels).inspect(|fit| assert_optimal(fit, &rows, &labels, &costs))
+                machine
+                    .fit_set(&set(&rows, &labels).weights(&weights))
+                    .inspect(|fit| assert_optimal(fit, &rows, &labels, &costs))
             }
             (None, nu) if case.one_class => OneClass::new(case.kernel).nu(nu).fit(&rows),
             // The objective is scaled by the margin, which a gap of 0.001 leaves less exact.
@@ -71,6 +73,6 @@ fn objectives_and_scores_match_libsvm() {
         let fit = fit.unwrap();
         assert!((fit.report.objective / case.objective - 1.0).abs() < 1e-4, "{name}: {:?}", fit.report);
         // At C = 1e5 LIBSVM's own f32 kernel values move its scores.
-        assert_all_close(&fit.scores[..2], &case.scores, if name == "large C" { 0.1 } else { 0.01 });
+        assert_all_close(&fit.decision_values[..2], &case.scores, if name == "large C" { 0.1 } else { 0.01 });
     }
 }

@@ -3,7 +3,7 @@
 use ndarray::Array2;
 use rand::RngExt;
 use svids_core::seeded;
-use svids_solvers::{Fit, Kernel, Label, Rows, Settings};
+use svids_solvers::{Fit, Kernel, Label, Rows, Settings, TrainingSet};
 
 pub const RBF: Kernel = Kernel::Rbf { gamma: 0.5 };
 
@@ -13,6 +13,10 @@ pub fn clouds(seed: u64, count: usize, width: usize) -> (Rows<'static>, Vec<Labe
     let labels: Vec<Label> = (0..count).map(|row| Label::from(row % 3 == 1)).collect();
     let value = |(row, _): (usize, usize)| rng.random_range(-1.0..1.0_f32) + 0.4 * labels[row].sign() as f32;
     (Array2::from_shape_fn((count, width), value).into(), labels)
+}
+
+pub fn set<'a>(rows: impl Into<Rows<'a>>, labels: &[Label]) -> TrainingSet<'a> {
+    TrainingSet::new(rows, labels).unwrap()
 }
 
 pub fn tight() -> Settings {
@@ -48,11 +52,11 @@ pub fn assert_optimal(fit: &Fit, rows: &Rows<'_>, labels: &[Label], costs: &[f64
     assert!(fit.coefficients.iter().sum::<f64>().abs() <= 1e-10 * size);
     let objective = 0.5 * fit.coefficients.iter().zip(&sums).map(|(a, sum)| a * sum).sum::<f64>() - size;
     assert_close(fit.report.objective, objective, 1e-5);
-    let scores = fit.model.scores(rows).unwrap();
+    let scores = fit.model.decision_values(rows).unwrap();
     for row in (0..rows.len()).filter(|row| costs[*row] > 0.0) {
         let exact = sums[row] + fit.model.bias();
         assert_close(scores[row], exact, 3e-3);
-        assert_close(fit.scores[row], exact, 3e-3);
+        assert_close(fit.decision_values[row], exact, 3e-3);
     }
 }
 

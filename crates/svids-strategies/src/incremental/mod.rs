@@ -1,11 +1,11 @@
 mod rules;
 
 use serde::{Deserialize, Serialize};
-use svids_core::{DataError, Label, Rows};
-use svids_solvers::Expansion;
+use svids_core::{Estimator, Label, TrainingSet, Update};
+use svids_solvers::{KernelModel, Svc};
 
-use crate::learner::{TrainingSet, support_vectors};
-use crate::{Error, Round, Svm, Watcher};
+use crate::retrain::{begin_round, check_labelled, retrain, support_vectors};
+use crate::{Error, Round, Watcher};
 use rules::Pool;
 
 /// The rounds that cover a batch when `k` is not given.
@@ -30,7 +30,7 @@ pub enum Rule {
     Random,
 }
 
-/// How [`Incremental::learn`] takes in a batch.
+/// How [`Incremental`] takes in a batch.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct IncrementalParams {
@@ -42,126 +42,107 @@ pub struct IncrementalParams {
     pub budget: Option<usize>,
 }
 
-/// An SVM that takes further labelled batches, and keeps the rows that it chose from them.
-#[derive(Debug, Clone)]
+/// An SVM that trains on all of its first set, and on chosen rows of each later batch.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Incremental {
-    svm: Svm,
-    set: TrainingSet,
-    model: Expansion,
+    /// The SVM that is retrained. Its control hears of the rounds under the stage `"round"`.
+    pub svc: Svc,
+    /// How a batch is taken in.
+    #[serde(default)]
+    pub params: IncrementalParams,
+    /// Seeds [`Rule::Random`].
+    #[serde(default)]
+    pub seed: u64,
 }
 
+/// A trained [`Incremental`].
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct IncrementalFit {
+    /// The model.
+    pub model: KernelModel,
+    /// The first set and then the rows added, in order, with their dual coefficients as its warm start.
+    pub set: TrainingSet<'static>,
+    /// The rounds of the last update.
+    pub history: Vec<Round>,
+}
+
+svids_solvers::impl_decision_function!(IncrementalFit, model);
+
 impl Incremental {
-    /// Trains the first SVM on all of `rows`.
-    pub fn fit<'a>(svm: &Svm, rows: impl Into<Rows<'a>>, labels: &[Label]) -> Result<Self, Error> {
-        Self::from_set(svm, TrainingSet::new(rows.into(), labels)?)
+    /// SISVM around `svc`.
+    pub fn new(svc: Svc) -> Self {
+        Self { svc, params: IncrementalParams::default(), seed: 0 }
     }
 
-    /// Goes on from a saved model, whose support vectors stand for all that it was trained on. `svm` must be the one
-    /// that trained it.
-    pub fn resume(svm: &Svm, model: &Expansion) -> Result<Self, Error> {
-        let vectors = model.combination();
-        Error::unless(vectors.kernel() == svm.kernel, "the kernel", "that of the saved model")?;
-        let labels: Vec<Label> = vectors.coefficients().iter().map(|c| Label::from_score(*c)).collect();
-        let mut set = TrainingSet::new(vectors.vectors().view(), &labels)?;
-        set.coefficients = vectors.coefficients().to_vec();
-        // A vector that stands for several copies of a row may have several times the bound of one.
-        let copies = |(c, label): (&f64, &Label)| (c.abs() / (svm.c * svm.class_weights[label.index()]) - 1e-9).ceil();
-        set.weights = set.coefficients.iter().zip(&labels).map(|vector| copies(vector).max(1.0)).collect();
-        Ok(Self { svm: svm.clone(), set, model: model.clone() })
+    /// Makes a fit from a model that `self.svc` trained. Its support vectors stand for all that it was trained on.
+    pub fn resume(&self, model: &KernelModel) -> Result<IncrementalFit, Error> {
+        let (vectors, coefficients) = (model.combination().vectors(), model.combination().coefficients());
+        if model.combination().kernel() != self.svc.kernel {
+            return Err(svids_kernels::Error::DifferentKernels.into());
+        }
+        // A vector that stands for several duplicates of a row may have several times the bound of one.
+        let bound = |c: f64| self.svc.c * self.svc.class_weights.get(Label::from_score(c).index()).unwrap_or(&1.0);
+        let weights = coefficients.iter().map(|c| (c.abs() / bound(*c) - 1e-9).ceil().max(1.0));
+        let set = TrainingSet::new(vectors.clone(), coefficients.iter().map(|c| *c > 0.0))?;
+        let set = set.weights(weights).start(coefficients);
+        check_labelled(&set)?;
+        Ok(IncrementalFit { model: model.clone(), set, history: Vec::new() })
     }
 
-    /// Goes on from kept training rows, with their weights and the coefficients of an earlier fit.
-    pub fn resume_from<'a>(
-        svm: &Svm,
-        rows: impl Into<Rows<'a>>,
-        labels: &[Label],
-        weights: &[f64],
-        coefficients: &[f64],
-    ) -> Result<Self, Error> {
-        let set = TrainingSet::new(rows.into(), labels)?;
-        Self::from_set(svm, TrainingSet { weights: weights.to_vec(), coefficients: coefficients.to_vec(), ..set })
-    }
-
-    fn from_set(svm: &Svm, mut set: TrainingSet) -> Result<Self, Error> {
-        let model = set.fit(svm, svm.class_weights)?.model;
-        Ok(Self { svm: svm.clone(), set, model })
-    }
-
-    /// Takes in a batch, which may hold one class only. `seed` matters to [`Rule::Random`] alone.
-    pub fn learn<'a>(
-        &mut self,
-        rows: impl Into<Rows<'a>>,
-        labels: &[Label],
-        params: &IncrementalParams,
-        seed: u64,
-    ) -> Result<Vec<Round>, Error> {
-        self.learn_watching(&rows.into(), labels, params, seed, &mut |_, _| ())
-    }
-
-    /// As [`Incremental::learn`], showing each round to `watcher`.
-    pub fn learn_watching(
-        &mut self,
-        rows: &Rows<'_>,
-        labels: &[Label],
-        params: &IncrementalParams,
-        seed: u64,
+    /// As [`Update::update`], showing each round to `watcher`.
+    pub fn update_watching(
+        &self,
+        earlier: IncrementalFit,
+        batch: &TrainingSet<'_>,
         watcher: Watcher<'_>,
-    ) -> Result<Vec<Round>, Error> {
-        Error::unless(params.k != Some(0), "k", "at least 1")?;
-        DataError::check_length("labels", rows.len(), labels.len())?;
-        rows.check_finite()?;
-        let k = params.k.unwrap_or(rows.len().div_ceil(ROUNDS).max(2));
-        let mut budget = params.budget.unwrap_or(usize::MAX);
-        let mut pool = Pool::new(rows, labels, params.rule, seed);
-        // Working on a copy leaves the learner whole if a round fails.
-        let (mut next, mut history) = (self.clone(), Vec::new());
-        watcher(&next.round(Vec::new()), &next.model);
+    ) -> Result<IncrementalFit, Error> {
+        Error::check_count("k", self.params.k)?;
+        earlier.set.check()?;
+        batch.check()?;
+        batch.rows.check_finite()?;
+        let mut pool = Pool::new(batch, self);
+        let total = pool.len();
+        let k = self.params.k.unwrap_or(total.div_ceil(ROUNDS).max(2));
+        let mut budget = self.params.budget.unwrap_or(usize::MAX);
+        let mut fit = IncrementalFit { history: Vec::new(), ..earlier };
+        watcher(&Round { support_vectors: support_vectors(&fit.model), ..Round::default() }, &fit.model);
 
         // Every round takes at least one row out of the pool for good, so the loop ends.
         while budget > 0 {
-            self.svm.begin_round(rows.len() - pool.len(), Some(rows.len()))?;
-            let Some(mut chosen) = pool.examine(&next, k)? else { break };
+            begin_round(&self.svc, total - pool.len(), Some(total))?;
+            let Some(mut chosen) = pool.examine(&fit, k)? else { break };
             chosen.truncate(budget);
             budget -= chosen.len();
             if !chosen.is_empty() {
-                chosen.iter().try_for_each(|row| next.set.push(rows.row(*row), labels[*row], 1.0))?;
-                next.model = next.set.fit(&self.svm, self.svm.class_weights)?.model;
+                for &row in &chosen {
+                    fit.set.push(batch.rows.row(row), batch.labels[row], batch.weight(row))?;
+                }
+                fit.model = retrain(&self.svc, &mut fit.set)?.model;
                 pool.model_changed();
             }
-            let round = next.round(chosen.into_iter().map(|row| (row, labels[row])).collect());
-            watcher(&round, &next.model);
-            history.push(round);
+            let added = chosen.into_iter().map(|row| (row, batch.labels[row])).collect();
+            let round = Round { added, reset: Vec::new(), support_vectors: support_vectors(&fit.model) };
+            watcher(&round, &fit.model);
+            fit.history.push(round);
         }
-        *self = next;
-        Ok(history)
+        Ok(fit)
     }
+}
 
-    fn round(&self, added: Vec<(usize, Label)>) -> Round {
-        Round { added, reset: Vec::new(), support_vectors: support_vectors(&self.model) }
+impl Estimator for Incremental {
+    type Fitted = IncrementalFit;
+    type Error = Error;
+
+    fn fit_set(&self, set: &TrainingSet<'_>) -> Result<IncrementalFit, Error> {
+        check_labelled(set)?;
+        let mut set = set.view().unlabelled(set.rows.select(&[])).into_owned();
+        Ok(IncrementalFit { model: retrain(&self.svc, &mut set)?.model, set, history: Vec::new() })
     }
+}
 
-    /// The current model.
-    pub fn model(&self) -> &Expansion {
-        &self.model
-    }
-
-    /// The training rows: the first set, then those added, in the order of the histories.
-    pub fn rows(&self) -> &Rows<'static> {
-        &self.set.rows
-    }
-
-    /// The label of each of [`Incremental::rows`].
-    pub fn labels(&self) -> &[Label] {
-        &self.set.labels
-    }
-
-    /// The weight of each of [`Incremental::rows`].
-    pub fn weights(&self) -> &[f64] {
-        &self.set.weights
-    }
-
-    /// The signed coefficient of each of [`Incremental::rows`].
-    pub fn coefficients(&self) -> &[f64] {
-        &self.set.coefficients
+impl Update for Incremental {
+    fn update(&self, earlier: IncrementalFit, batch: &TrainingSet<'_>) -> Result<IncrementalFit, Error> {
+        self.update_watching(earlier, batch, &mut |_, _| ())
     }
 }

@@ -1,13 +1,14 @@
 //! Which rows of a batch each rule examines and adds.
 
 use rand::seq::SliceRandom;
-use svids_core::{Label, Rows, seeded};
+use svids_core::{Label, Rows, TrainingSet, seeded};
 use svids_kernels::summed_distances;
+use svids_solvers::Svc;
 
-use super::{Incremental, Rule};
+use super::{Incremental, IncrementalFit, Rule};
 use crate::Error;
 use crate::density::Spread;
-use crate::learner::pick;
+use crate::retrain::pick;
 use crate::round::least;
 
 /// The rows of a batch that have not been examined yet.
@@ -15,6 +16,7 @@ pub(super) struct Pool<'a> {
     rows: &'a Rows<'a>,
     labels: &'a [Label],
     rule: Rule,
+    svc: &'a Svc,
     /// Where a rule takes rows in order, the next is last.
     waiting: Vec<usize>,
     /// For each waiting row, whether the other class is at least as similar as its own. It holds until the model changes.
@@ -22,12 +24,13 @@ pub(super) struct Pool<'a> {
 }
 
 impl<'a> Pool<'a> {
-    pub fn new(rows: &'a Rows<'a>, labels: &'a [Label], rule: Rule, seed: u64) -> Self {
-        let mut waiting: Vec<usize> = (0..rows.len()).collect();
+    pub fn new(batch: &'a TrainingSet<'a>, estimator: &'a Incremental) -> Self {
+        let mut waiting: Vec<usize> = (0..batch.len()).filter(|row| batch.weight(*row) > 0.0).collect();
+        let rule = estimator.params.rule;
         if rule == Rule::Random {
-            waiting.shuffle(&mut seeded(seed));
+            waiting.shuffle(&mut seeded(estimator.seed));
         }
-        Self { rows, labels, rule, waiting, disagrees: None }
+        Self { rows: &batch.rows, labels: &batch.labels, rule, svc: &estimator.svc, waiting, disagrees: None }
     }
 
     pub fn len(&self) -> usize {
@@ -39,7 +42,7 @@ impl<'a> Pool<'a> {
     }
 
     /// Takes up to `k` rows out of the pool and returns those to add; `None` when no row is left to examine.
-    pub fn examine(&mut self, learner: &Incremental, k: usize) -> Result<Option<Vec<usize>>, Error> {
+    pub fn examine(&mut self, learner: &IncrementalFit, k: usize) -> Result<Option<Vec<usize>>, Error> {
         if self.waiting.is_empty() {
             return Ok(None);
         }
@@ -57,15 +60,14 @@ impl<'a> Pool<'a> {
     }
 
     /// At most `limit` of `among` that violate the margin, worst first.
-    fn violators(&self, learner: &Incremental, among: &[usize], limit: usize) -> Result<Vec<usize>, Error> {
+    fn violators(&self, learner: &IncrementalFit, among: &[usize], limit: usize) -> Result<Vec<usize>, Error> {
         let labels: Vec<Option<Label>> = among.iter().map(|row| Some(self.labels[*row])).collect();
-        let places =
-            learner.model.violators(self.rows.select(among), &labels, learner.svm.settings.tolerance, limit)?;
+        let places = learner.model.violators(self.rows.select(among), &labels, self.svc.settings.tolerance, limit)?;
         Ok(pick(among, &places))
     }
 
     /// Examines all but the `rest` least similar rows.
-    fn most_similar(&mut self, learner: &Incremental, rest: usize) -> Result<Vec<usize>, Error> {
+    fn most_similar(&mut self, learner: &IncrementalFit, rest: usize) -> Result<Vec<usize>, Error> {
         let mut disagrees = self.disagrees.take().map_or_else(|| self.rank_by_similarity(learner), Ok)?;
         let examined = self.waiting.drain(rest..).zip(disagrees.drain(rest..)).rev();
         let (examined, disagree): (Vec<usize>, Vec<bool>) = examined.unzip();
@@ -77,7 +79,7 @@ impl<'a> Pool<'a> {
     }
 
     /// Similarity is the inverse of a mean distance, which may be zero, so the distances are compared instead.
-    fn rank_by_similarity(&mut self, learner: &Incremental) -> Result<Vec<bool>, Error> {
+    fn rank_by_similarity(&mut self, learner: &IncrementalFit) -> Result<Vec<bool>, Error> {
         let (waiting, support) = (self.rows.select(&self.waiting), learner.model.combination());
         let mean_distances = |label: Label| {
             let of_class = |vector: &usize| label.sign() * support.coefficients()[*vector] > 0.0;
@@ -101,11 +103,11 @@ impl<'a> Pool<'a> {
     }
 
     /// Half of `k`, rounded up, from each class.
-    fn least_probable(&self, learner: &Incremental, k: usize) -> Result<Vec<usize>, Error> {
+    fn least_probable(&self, learner: &IncrementalFit, k: usize) -> Result<Vec<usize>, Error> {
         let violators = self.violators(learner, &self.waiting, usize::MAX)?;
         let rows = self.rows.select(&violators);
         let log_densities = |label| -> Result<Vec<f64>, Error> {
-            let class = Spread::of(learner.svm.kernel, &learner.set.rows, &learner.set.class(label))?;
+            let class = Spread::of(self.svc.kernel, &learner.set.rows, &learner.set.class(label))?;
             let log_density =
                 |distance: f64| -0.5 * ((distance - class.mean) / class.deviation).powi(2) - class.deviation.ln();
             Ok(class.centre.distances(&rows)?.into_iter().map(log_density).collect())

@@ -1,14 +1,28 @@
 //! The loop that DC-TSVM and PTSVM share: take back contradicted guesses, make new ones, retrain.
 
 use rayon::prelude::*;
-use svids_core::{Copies, Label, Rows};
+use serde::{Deserialize, Serialize};
+use svids_core::{Duplicates, Label, Rows, TrainingSet};
 use svids_eval::Splitter;
 use svids_kernels::Combination;
-use svids_solvers::Expansion;
+use svids_solvers::{KernelModel, Svc};
 
-use super::{Task, Transduction};
-use crate::learner::{TrainingSet, pick, support_vectors};
-use crate::{Costs, DensityCosts, Error, Round, Svm, Watcher};
+use super::task::{Task, Transduction};
+use crate::retrain::{begin_round, retrain, support_vectors};
+use crate::{DensityCosts, Error, Round, Watcher};
+
+/// Where a member's class costs come from.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Costs {
+    /// From the densities of its classes at every retraining, guessed rows included.
+    #[default]
+    Dynamic,
+    /// From the densities of its labelled rows, once.
+    Initial,
+    /// From the SVM's own class weights.
+    Plain,
+}
 
 /// What the methods set.
 pub(super) struct Rules {
@@ -32,34 +46,33 @@ pub(super) struct Vote {
 }
 
 struct Member {
-    set: TrainingSet,
+    set: TrainingSet<'static>,
     /// The rows of `set` with true labels, which come first.
     labelled: usize,
     /// Which unlabelled row each later row of `set` is.
     guessed: Vec<usize>,
     /// For each unlabelled row, whether it is in `set`.
     holds: Vec<bool>,
-    class_weights: [f64; 2],
-    model: Expansion,
+    svc: Svc,
+    model: KernelModel,
     /// The model's score of each unlabelled row.
     scores: Vec<f64>,
 }
 
 impl Member {
     fn new(task: &Task<'_>, rules: &Rules, share: &[usize]) -> Result<Self, Error> {
-        let mut set = TrainingSet::new(task.rows.select(share), &pick(task.labels, share))?;
-        let class_weights = match rules.costs {
-            Costs::Plain => task.svm.class_weights,
-            Costs::Initial | Costs::Dynamic => rules.density.of(task.svm.kernel, &set)?,
-        };
-        let model = set.fit(task.svm, class_weights)?.model;
-        let (scores, holds) = (model.scores(&task.unlabelled)?, vec![false; task.unlabelled.len()]);
-        Ok(Self { set, labelled: share.len(), guessed: Vec::new(), holds, class_weights, model, scores })
+        let (mut set, mut svc) = (task.set.select(share), task.svc.clone());
+        if rules.costs != Costs::Plain {
+            svc.class_weights = rules.density.of(svc.kernel, &set)?.into();
+        }
+        let model = retrain(&svc, &mut set)?.model;
+        let (scores, holds) = (model.decision_values(&task.set.unlabelled)?, vec![false; task.set.unlabelled.len()]);
+        Ok(Self { set, labelled: share.len(), guessed: Vec::new(), holds, svc, model, scores })
     }
 
-    /// Whether a guess at `row` would change this member.
-    fn wants(&self, svm: &Svm, row: usize) -> bool {
-        !self.holds[row] && svm.inside_margin(self.scores[row].abs())
+    /// Whether `row` is new to this member, and inside its margin by more than the solver's tolerance.
+    fn wants(&self, row: usize) -> bool {
+        !self.holds[row] && self.scores[row].abs() < 1.0 - self.svc.settings.tolerance
     }
 
     /// Drops the `reset` rows and takes those of `chosen` that it wants. With neither, it keeps its model.
@@ -73,18 +86,18 @@ impl Member {
         }
         let kept = self.guessed.len();
         for vote in chosen {
-            if self.wants(task.svm, vote.row) {
-                self.set.push(task.unlabelled.row(vote.row), vote.label, rules.guess_weight)?;
+            if self.wants(vote.row) {
+                self.set.push(task.set.unlabelled.row(vote.row), vote.label, rules.guess_weight)?;
                 self.guessed.push(vote.row);
                 self.holds[vote.row] = true;
             }
         }
         if kept < before || kept < self.guessed.len() {
             if rules.costs == Costs::Dynamic {
-                self.class_weights = rules.density.of(task.svm.kernel, &self.set)?;
+                self.svc.class_weights = rules.density.of(self.svc.kernel, &self.set)?.into();
             }
-            self.model = self.set.fit(task.svm, self.class_weights)?.model;
-            self.scores = self.model.scores(&task.unlabelled)?;
+            self.model = retrain(&self.svc, &mut self.set)?.model;
+            self.scores = self.model.decision_values(&task.set.unlabelled)?;
         }
         Ok(())
     }
@@ -103,9 +116,9 @@ pub(super) fn run(
     svids_kernels::Error::check_positive("guess_weight", rules.guess_weight)?;
     let shares = share_out(task, rules.members)?;
     // The members train at the same time, so they share the memory budget.
-    let mut svm = task.svm.clone();
-    svm.settings.memory_bytes /= shares.len();
-    let task = &Task { svm: &svm, rows: task.rows.view(), unlabelled: task.unlabelled.view(), ..*task };
+    let mut svc = task.svc.clone();
+    svc.settings.memory_bytes /= shares.len();
+    let task = &Task { svc: &svc, ..*task };
     let mut members: Vec<Member> =
         first_error(shares.par_iter().map(|share| Member::new(task, rules, share)).collect())?;
     let mut report = |added, reset, members: &[Member]| -> Result<Round, Error> {
@@ -117,16 +130,16 @@ pub(super) fn run(
     };
     report(Vec::new(), Vec::new(), &members)?;
 
-    let rows = task.unlabelled.len();
+    let rows = task.set.unlabelled.len();
     let (mut guesses, mut resets, mut history) = (vec![None; rows], vec![0; rows], Vec::new());
     let settled = loop {
-        task.svm.begin_round(history.len(), None)?;
+        begin_round(task.svc, history.len(), None)?;
         let (mut reset, mut candidates) = (Vec::new(), Vec::new());
         for row in (0..rows).filter(|row| resets[*row] <= rules.max_resets) {
             let vote = vote(&members, row);
             if guesses[row] == Some(vote.label.opposite()) {
                 reset.push(row);
-            } else if members.iter().any(|member| member.wants(task.svm, row)) {
+            } else if members.iter().any(|member| member.wants(row)) {
                 candidates.push(vote);
             }
         }
@@ -144,7 +157,14 @@ pub(super) fn run(
         first_error(members.par_iter_mut().map(|member| member.update(task, rules, &reset, &candidates)).collect())?;
         history.push(report(added, reset, &members)?);
     };
-    Ok(Transduction { model: summed(&members)?, guesses, history, members: members.len(), settled })
+    Ok(Transduction {
+        set: task.kept(&guesses),
+        model: summed(&members)?,
+        guesses,
+        history,
+        members: members.len(),
+        settled,
+    })
 }
 
 /// The same error whichever thread fails first.
@@ -154,10 +174,10 @@ fn first_error<T>(results: Vec<Result<T, Error>>) -> Result<Vec<T>, Error> {
 
 /// Disjoint, stratified shares of the labelled rows: fewer than `members` if some would lack a class.
 fn share_out(task: &Task<'_>, members: usize) -> Result<Vec<Vec<usize>>, Error> {
-    let attacks = task.labels.iter().filter(|label| label.is_attack()).count();
-    Ok(match members.min(attacks).min(task.labels.len() - attacks) {
-        1 => vec![(0..task.labels.len()).collect()],
-        count => Splitter::new(task.labels, task.seed).folds(count)?.into_iter().map(|fold| fold.test).collect(),
+    let attacks = task.set.labels.iter().filter(|label| label.is_attack()).count();
+    Ok(match members.min(attacks).min(task.set.labels.len() - attacks) {
+        1 => vec![(0..task.set.labels.len()).collect()],
+        count => Splitter::new(&task.set.labels, task.seed).folds(count)?.into_iter().map(|fold| fold.test).collect(),
     })
 }
 
@@ -169,17 +189,17 @@ fn vote(members: &[Member], row: usize) -> Vote {
     Vote { row, dissent: attack.min(normal), sum, label }
 }
 
-/// One expansion for the sum of the members' decision values. A vector that several hold appears once.
-fn summed(members: &[Member]) -> Result<Expansion, Error> {
+/// One model for the sum of the members' decision values. A vector that several hold appears once.
+fn summed(members: &[Member]) -> Result<KernelModel, Error> {
     let first = members[0].model.combination();
     let (mut vectors, mut coefficients): (Rows<'static>, Vec<f64>) = (first.vectors().select(&[]), Vec::new());
     for member in members {
         vectors.append(member.model.combination().vectors())?;
         coefficients.extend(member.model.combination().coefficients());
     }
-    let copies = Copies::find(&vectors);
-    let mut sums = vec![0.0; copies.len()];
-    copies.group_of.iter().zip(coefficients).for_each(|(group, coefficient)| sums[*group] += coefficient);
-    let combination = Combination::new(first.kernel(), vectors.select(&copies.first_row), sums)?;
-    Ok(Expansion::new(combination, members.iter().map(|member| member.model.bias()).sum()))
+    let duplicates = Duplicates::find(&vectors);
+    let mut sums = vec![0.0; duplicates.len()];
+    duplicates.group_of.iter().zip(coefficients).for_each(|(group, coefficient)| sums[*group] += coefficient);
+    let combination = Combination::new(first.kernel(), vectors.select(&duplicates.first_row), sums)?;
+    Ok(KernelModel::new(combination, members.iter().map(|member| member.model.bias()).sum()))
 }

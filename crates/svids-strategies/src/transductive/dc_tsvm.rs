@@ -1,31 +1,17 @@
 use serde::{Deserialize, Serialize};
 
-use super::committee::{self, Rules, Vote};
-use super::{Task, Transduction, Transductive};
+use super::committee::{self, Costs, Rules, Vote};
+use super::task::{Task, Transduction};
 use crate::round::keep_first;
 use crate::{DensityCosts, Error, Watcher};
 
 /// The rounds in which the default batch would label every row.
 const ROUNDS: usize = 100;
 
-/// Where a member's class costs come from.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Costs {
-    /// From the densities of its classes at every retraining, guessed rows included.
-    #[default]
-    Dynamic,
-    /// From the densities of its labelled rows, once.
-    Initial,
-    /// From the SVM's own class weights.
-    Plain,
-}
-
-/// DC-TSVM: a committee of cost-sensitive SVMs, on disjoint shares of the labelled rows, labels the rows that it agrees
-/// on most among those inside some member's margin.
+/// The parameters of [`DcTsvm`](crate::DcTsvm).
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct DcTsvm {
+pub struct DcTsvmParams {
     /// The committee's size. It shrinks to the number of labelled rows of the smaller class, if that is less.
     pub members: usize,
     /// The rows labelled in a round; unless given, a 100th of the unlabelled rows, and at least 2.
@@ -42,7 +28,7 @@ pub struct DcTsvm {
     pub max_rounds: Option<usize>,
 }
 
-impl Default for DcTsvm {
+impl Default for DcTsvmParams {
     fn default() -> Self {
         Self {
             members: 3,
@@ -56,12 +42,12 @@ impl Default for DcTsvm {
     }
 }
 
-impl Transductive for DcTsvm {
-    fn run(&self, task: &Task<'_>, watcher: Option<Watcher<'_>>) -> Result<Transduction, Error> {
+impl DcTsvmParams {
+    pub(super) fn run(&self, task: &Task<'_>, watcher: Option<Watcher<'_>>) -> Result<Transduction, Error> {
         let Self { members, batch, costs, a, guess_weight, max_resets, max_rounds } = *self;
-        Error::unless(members > 0, "members", "at least 1")?;
-        Error::unless(batch != Some(0), "batch", "at least 1")?;
-        let batch = batch.unwrap_or(task.unlabelled.len().div_ceil(ROUNDS).max(2));
+        Error::check_count("members", members)?;
+        Error::check_count("batch", batch)?;
+        let batch = batch.unwrap_or(task.set.unlabelled.len().div_ceil(ROUNDS).max(2));
         let surest_first = |a: &Vote, b: &Vote| {
             a.dissent.cmp(&b.dissent).then(b.sum.abs().total_cmp(&a.sum.abs())).then(a.row.cmp(&b.row))
         };

@@ -2,21 +2,20 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use svids_core::Label;
-use svids_solvers::Expansion;
+use svids_solvers::KernelModel;
 
-use super::{Task, Transduction, Transductive};
-use crate::learner::{TrainingSet, support_vectors};
+use super::task::{Task, Transduction};
+use crate::retrain::{begin_round, retrain, support_vectors};
 use crate::round::least;
 use crate::{Error, Round, Watcher};
 
 /// The cost at which guessed normal labels start.
 const FIRST_COST: f64 = 1e-5;
 
-/// Joachims' TSVM (1999): calls a fixed share of the unlabelled rows attacks, then swaps pairs of guesses that lower
-/// the objective while their cost doubles towards its full value.
+/// The parameters of [`Tsvm`](crate::Tsvm).
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Tsvm {
+pub struct TsvmParams {
     /// The share of unlabelled rows to call attacks; unless given, that among the labelled rows.
     pub attack_share: Option<f64>,
     /// The final cost of a guessed label, as a share of a true one's.
@@ -27,45 +26,51 @@ pub struct Tsvm {
     pub max_rounds_per_cost: usize,
 }
 
-impl Default for Tsvm {
+impl Default for TsvmParams {
     fn default() -> Self {
         Self { attack_share: None, guess_weight: 1.0, pairs: None, max_rounds_per_cost: 1000 }
     }
 }
 
-impl Transductive for Tsvm {
-    fn run(&self, task: &Task<'_>, mut watcher: Option<Watcher<'_>>) -> Result<Transduction, Error> {
-        let (svm, labelled, unlabelled) = (task.svm, task.labels.len(), task.unlabelled.len());
-        let mut set = TrainingSet::new(task.rows.view(), task.labels)?;
+impl TsvmParams {
+    pub(super) fn run(&self, task: &Task<'_>, mut watcher: Option<Watcher<'_>>) -> Result<Transduction, Error> {
+        let (svc, labelled, unlabelled) = (task.svc, task.set.len(), task.set.unlabelled.len());
+        let mut set = task.set.view();
         let share = self.attack_share.unwrap_or(set.class(Label::Attack).len() as f64 / labelled as f64);
-        Error::unless(share > 0.0 && share < 1.0, "attack_share", "above 0 and below 1")?;
-        Error::unless(self.pairs != Some(0), "pairs", "at least 1")?;
+        svids_kernels::Error::check_parameter(
+            "attack_share",
+            share,
+            share > 0.0 && share < 1.0,
+            "above 0 and below 1",
+        )?;
+        Error::check_count("pairs", self.pairs)?;
         svids_kernels::Error::check_positive("guess_weight", self.guess_weight)?;
-        let mut report = |round: Round, model: &Expansion| {
+        let mut report = |round: Round, model: &KernelModel| {
             let round = Round { support_vectors: support_vectors(model), ..round };
             watcher.iter_mut().for_each(|watcher| watcher(&round, model));
             round
         };
 
-        let mut model = set.fit(svm, svm.class_weights)?.model;
+        let mut model = retrain(svc, &mut set)?.model;
         report(Round::default(), &model);
         let mut guesses = vec![Label::Normal; unlabelled];
-        let by_score = model.scores(&task.unlabelled)?.into_iter().map(|score| -score).enumerate();
+        let by_score = model.decision_values(&task.set.unlabelled)?.into_iter().map(|score| -score).enumerate();
         least(by_score, (share * unlabelled as f64).round() as usize)
             .iter()
             .for_each(|row| guesses[*row] = Label::Attack);
-        task.unlabelled.iter().zip(&guesses).try_for_each(|(row, guess)| set.push(row, *guess, 0.0))?;
+        task.set.unlabelled.iter().zip(&guesses).try_for_each(|(row, guess)| set.push(row, *guess, 0.0))?;
 
-        let first = [1.0, share / (1.0 - share)].map(|factor| (factor * FIRST_COST / svm.c).max(f64::MIN_POSITIVE));
+        let first = [1.0, share / (1.0 - share)].map(|factor| (factor * FIRST_COST / svc.c).max(f64::MIN_POSITIVE));
         let mut weights = first.map(|weight| weight.min(self.guess_weight));
         let mut next =
             (unlabelled > 0).then(|| Round { added: guesses.into_iter().enumerate().collect(), ..Round::default() });
         let (mut history, mut swaps_at_cost, mut settled) = (Vec::new(), BTreeSet::new(), true);
         while let Some(round) = next.take() {
-            svm.begin_round(history.len(), None)?;
-            (labelled..labelled + unlabelled).for_each(|row| set.weights[row] = weights[set.labels[row].index()]);
-            let fit = set.fit(svm, svm.class_weights)?;
-            let swapped = self.swaps(&set.labels[labelled..], &fit.scores[labelled..], svm.settings.tolerance);
+            begin_round(svc, history.len(), None)?;
+            let weight = |(row, label): (usize, &Label)| if row < labelled { 1.0 } else { weights[label.index()] };
+            set.weights = Some(set.labels.iter().enumerate().map(weight).collect());
+            let fit = retrain(svc, &mut set)?;
+            let swapped = self.swaps(&set.labels[labelled..], &fit.decision_values[labelled..], svc.settings.tolerance);
             model = fit.model;
             history.push(report(round, &model));
 
@@ -73,7 +78,7 @@ impl Transductive for Tsvm {
             // Each swap lowers a convex objective, but under a kernel such as the sigmoid, swaps can go round in circles.
             if !settled && swaps_at_cost.len() < self.max_rounds_per_cost && swaps_at_cost.insert(swapped.clone()) {
                 let swap = |row: &usize| {
-                    set.coefficients[labelled + row] = 0.0;
+                    set.start.iter_mut().for_each(|start| start[labelled + row] = 0.0);
                     set.labels[labelled + row] = set.labels[labelled + row].opposite();
                     (*row, set.labels[labelled + row])
                 };
@@ -83,12 +88,10 @@ impl Transductive for Tsvm {
                 (next, swaps_at_cost) = (Some(Round::default()), BTreeSet::new());
             }
         }
-        let guesses = set.labels[labelled..].iter().copied().map(Some).collect();
-        Ok(Transduction { model, guesses, history, members: 1, settled })
+        let guesses: Vec<_> = set.labels[labelled..].iter().copied().map(Some).collect();
+        Ok(Transduction { set: task.kept(&guesses), model, guesses, history, members: 1, settled })
     }
-}
 
-impl Tsvm {
     /// The rows of oppositely labelled pairs that both have slack, and more than 2 together, worst pair first.
     fn swaps(&self, guesses: &[Label], scores: &[f64], tolerance: f64) -> Vec<usize> {
         let slack = |row: usize| 1.0 - guesses[row].sign() * scores[row];
@@ -96,7 +99,7 @@ impl Tsvm {
             let slack_rows = (0..guesses.len()).filter(|row| guesses[*row] == label && slack(*row) > 0.0);
             least(slack_rows.map(|row| (row, -slack(row))), self.pairs.unwrap_or(usize::MAX))
         });
-        // Without the tolerance, copies of one row with opposite guesses would swap for ever on rounding alone.
+        // Without the tolerance, duplicates of one row with opposite guesses would swap for ever on rounding alone.
         let pairs = normal.into_iter().zip(attack).take_while(|(a, b)| slack(*a) + slack(*b) > 2.0 + tolerance);
         pairs.flat_map(<[usize; 2]>::from).collect()
     }

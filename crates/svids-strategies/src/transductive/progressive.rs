@@ -1,16 +1,15 @@
 use serde::{Deserialize, Serialize};
 use svids_core::Label;
 
-use super::committee::{self, Rules, Vote};
-use super::{Task, Transduction, Transductive};
+use super::committee::{self, Costs, Rules, Vote};
+use super::task::{Task, Transduction};
 use crate::round::least;
-use crate::{Costs, DensityCosts, Error, Watcher};
+use crate::{DensityCosts, Error, Watcher};
 
-/// PTSVM (Chen, Wang and Dong 2003): each round labels, on either side of the boundary, the row inside the margin that
-/// lies nearest to its edge.
+/// The parameters of [`Ptsvm`](crate::Ptsvm).
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Ptsvm {
+pub struct PtsvmParams {
     /// The rows labelled on each side in a round.
     pub pairs: usize,
     /// The cost of a guessed label, as a share of a true one's.
@@ -21,16 +20,16 @@ pub struct Ptsvm {
     pub max_rounds: Option<usize>,
 }
 
-impl Default for Ptsvm {
+impl Default for PtsvmParams {
     fn default() -> Self {
         Self { pairs: 1, guess_weight: 1.0, max_resets: 2, max_rounds: None }
     }
 }
 
-impl Transductive for Ptsvm {
-    fn run(&self, task: &Task<'_>, watcher: Option<Watcher<'_>>) -> Result<Transduction, Error> {
+impl PtsvmParams {
+    pub(super) fn run(&self, task: &Task<'_>, watcher: Option<Watcher<'_>>) -> Result<Transduction, Error> {
         let Self { pairs, guess_weight, max_resets, max_rounds } = *self;
-        Error::unless(pairs > 0, "pairs", "at least 1")?;
+        Error::check_count("pairs", pairs)?;
         let pairwise = |candidates: &mut Vec<Vote>| {
             let side = |label| {
                 let votes = candidates.iter().enumerate().filter(move |(_, vote)| vote.label == label);

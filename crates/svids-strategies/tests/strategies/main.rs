@@ -6,13 +6,17 @@ mod termination;
 mod transductive;
 
 use rand::RngExt;
-use svids_strategies::{Expansion, Kernel, Label, Rows, Settings, Svm};
+use svids_strategies::{Kernel, KernelModel, Label, Rows, Settings, Svc, TrainingSet};
 
 const KERNEL: Kernel = Kernel::Rbf { gamma: 0.5 };
 
 /// Solved tightly, so that results can be compared.
-fn svm(kernel: Kernel, c: f64) -> Svm {
-    Svm::new(kernel, c).settings(Settings { tolerance: 1e-5, ..Settings::default() })
+fn svm(kernel: Kernel, c: f64) -> Svc {
+    Svc::new(kernel).c(c).settings(Settings { tolerance: 1e-5, ..Settings::default() })
+}
+
+fn set<'a>(rows: impl Into<Rows<'a>>, labels: &[Label]) -> TrainingSet<'a> {
+    TrainingSet::new(rows, labels).unwrap()
 }
 
 /// Rows of one column.
@@ -30,9 +34,9 @@ fn squares(count: usize, seed: u64) -> (Rows<'static>, Vec<Label>) {
 }
 
 #[track_caller]
-fn assert_same_function(found: &Expansion, expected: &Expansion) {
+fn assert_same_function(found: &KernelModel, expected: &KernelModel) {
     let (probes, _) = squares(100, 99);
-    for (a, b) in found.scores(&probes).unwrap().into_iter().zip(expected.scores(&probes).unwrap()) {
+    for (a, b) in found.decision_values(&probes).unwrap().into_iter().zip(expected.decision_values(&probes).unwrap()) {
         assert!((a - b).abs() < 5e-3, "found {a}, expected {b}");
     }
 }

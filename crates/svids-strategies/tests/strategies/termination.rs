@@ -1,12 +1,15 @@
-//! Each strategy ends, with no limit on rounds, on inputs full of copies, ties and contradictions.
+//! Each strategy ends, with no limit on rounds, on inputs full of duplicates, ties and contradictions.
 
 use std::collections::BTreeSet;
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use svids_strategies::{
-    DcTsvm, Incremental, IncrementalParams, Kernel, Label, Ptsvm, Round, Rows, Rule, Svm, Task, Transductive, Tsvm,
+    DcTsvm, DcTsvmParams, Estimator, Incremental, IncrementalParams, Kernel, Label, Ptsvm, Round, Rows, Rule, Svc,
+    Transductive, Tsvm, TsvmParams, Update,
 };
+
+use crate::set;
 
 /// Rows on a small grid, dense or sparse, whose labels have nothing to do with them. The first two labels differ.
 fn rows(count: std::ops::Range<usize>) -> impl Strategy<Value = (Rows<'static>, Vec<Label>)> {
@@ -18,7 +21,7 @@ fn rows(count: std::ops::Range<usize>) -> impl Strategy<Value = (Rows<'static>, 
     })
 }
 
-fn svms() -> impl Strategy<Value = Svm> {
+fn svms() -> impl Strategy<Value = Svc> {
     let kernels = vec![
         Kernel::Linear,
         Kernel::Rbf { gamma: 0.01 },
@@ -26,7 +29,7 @@ fn svms() -> impl Strategy<Value = Svm> {
         Kernel::Polynomial { gamma: 0.5, coef0: 1.0, degree: 2 },
         Kernel::Sigmoid { gamma: 0.3, coef0: -1.0 },
     ];
-    (prop::sample::select(kernels), -3..3).prop_map(|(kernel, power)| Svm::new(kernel, 10_f64.powi(power)))
+    (prop::sample::select(kernels), -3..3).prop_map(|(kernel, power)| Svc::new(kernel).c(10_f64.powi(power)))
 }
 
 /// The guesses that a history leads to.
@@ -45,21 +48,22 @@ proptest! {
     #[test]
     fn incremental_rules_end(svm in svms(), first in rows(2..12), (batch, labels) in rows(0..30), k in 1..5_usize) {
         for rule in [Rule::Sisvm, Rule::SisvmMargin, Rule::Pisvm, Rule::Kkt, Rule::Random] {
-            let mut learner = Incremental::fit(&svm, &first.0, &first.1).unwrap();
-            let history = learner.learn(&batch, &labels, &IncrementalParams { rule, k: Some(k), budget: None }, 1).unwrap();
+            let learner = Incremental { svc: svm.clone(), params: IncrementalParams { rule, k: Some(k), budget: None }, seed: 1 };
+            let fit = learner.update(learner.fit(&first.0, &first.1)?, &set(&batch, &labels))?;
+            let (history, set) = (fit.history, fit.set);
             let added: BTreeSet<_> = history.iter().flat_map(|round| round.added.clone()).collect();
             prop_assert!(history.len() <= batch.len());
-            prop_assert_eq!(learner.rows().len(), first.0.len() + added.len());
+            prop_assert_eq!(set.len(), first.0.len() + added.len());
             prop_assert!(added.iter().all(|(row, label)| labels[*row] == *label));
         }
     }
 
     #[test]
     fn transductive_methods_end(svm in svms(), first in rows(2..16), (pool, _) in rows(0..24), members in 1..6_usize) {
-        let task = Task::new(&svm, first.0.view(), &first.1, pool.view(), 1).unwrap();
-        let committee = DcTsvm { members, batch: Some(3), ..DcTsvm::default() };
-        let joachims = Tsvm { max_rounds_per_cost: usize::MAX, ..Tsvm::default() };
-        for method in [&committee as &dyn Transductive, &Ptsvm::default(), &joachims] {
+        let task = set(&first.0, &first.1).unlabelled(&pool);
+        let committee = DcTsvm { svc: svm.clone(), params: DcTsvmParams { members, batch: Some(3), ..Default::default() }, seed: 1 };
+        let joachims = Tsvm { params: TsvmParams { max_rounds_per_cost: usize::MAX, ..Default::default() }, ..Tsvm::new(svm.clone()) };
+        for method in [&committee as &dyn Transductive, &Ptsvm::new(svm.clone()), &joachims] {
             let result = method.run(&task, None).unwrap();
             let may_cycle = matches!(result.model.combination().kernel(), Kernel::Sigmoid { .. });
             prop_assert!(result.settled || may_cycle);

@@ -2,14 +2,19 @@ use svids_eval::Splitter;
 use svids_solvers::Svc;
 use svids_strategies::Label::{Attack, Normal};
 use svids_strategies::{
-    Costs, DcTsvm, DensityCosts, Error, Expansion, Kernel, Label, Ptsvm, Rows, Transduction, Transductive, Tsvm,
+    Costs, DcTsvm, DcTsvmParams, DensityCosts, Error, Estimator, Kernel, KernelModel, Label, Ptsvm, Rows, Transduction,
+    Transductive, Tsvm, TsvmParams,
 };
 
-use crate::{KERNEL, assert_same_function, line, squares, svm};
+use crate::{KERNEL, assert_same_function, line, set, squares, svm};
+
+fn committee(params: DcTsvmParams) -> DcTsvm {
+    DcTsvm { svc: svm(KERNEL, 2.0), params, seed: 7 }
+}
 
 fn on_squares(method: &impl Transductive) -> Transduction {
     let (rows, labels) = squares(60, 1);
-    method.fit(&svm(KERNEL, 2.0), &rows, &labels, &squares(200, 2).0, 7).unwrap()
+    method.run(&set(rows, &labels).unlabelled(squares(200, 2).0), None).unwrap()
 }
 
 /// The labelled rows of [`on_squares`] with the guessed ones.
@@ -29,12 +34,12 @@ fn every_method_moves_the_boundary_into_the_gap() {
     let unlabelled = line(&[-2.0, -1.5, -1.0, -0.2, 1.8, 2.0, 2.4, 2.8]);
     let svm = svm(Kernel::Linear, 100.0);
     let results = [
-        DcTsvm::default().fit(&svm, &rows, &labels, &unlabelled, 1),
-        Ptsvm::default().fit(&svm, &rows, &labels, &unlabelled, 1),
-        Tsvm::default().fit(&svm, &rows, &labels, &unlabelled, 1),
+        DcTsvm::new(svm.clone()).fit_set(&set(&rows, &labels).unlabelled(&unlabelled)),
+        Ptsvm::new(svm.clone()).fit_set(&set(&rows, &labels).unlabelled(&unlabelled)),
+        Tsvm::new(svm.clone()).fit_set(&set(&rows, &labels).unlabelled(&unlabelled)),
     ];
     for result in results.map(Result::unwrap) {
-        let scores = result.model.scores(line(&[0.8, 1.8])).unwrap();
+        let scores = result.model.decision_values(line(&[0.8, 1.8])).unwrap();
         assert!(scores[0].abs() < 1e-3 && (scores[1] - result.members as f64).abs() < 1e-3, "{scores:?}");
         assert_eq!(result.guesses[3..5], [Some(Normal), Some(Attack)]);
     }
@@ -43,8 +48,8 @@ fn every_method_moves_the_boundary_into_the_gap() {
 #[test]
 fn ptsvm_labels_the_pair_nearest_the_margins_first() {
     let unlabelled = line(&[0.1, 0.9, 5.0, -0.8, -0.3]);
-    let result =
-        Ptsvm::default().fit(&svm(Kernel::Linear, 100.0), line(&[-1.0, 1.0]), &[Normal, Attack], &unlabelled, 1);
+    let result = Ptsvm::new(svm(Kernel::Linear, 100.0))
+        .fit_set(&set(line(&[-1.0, 1.0]), &[Normal, Attack]).unlabelled(unlabelled));
     let result = result.unwrap();
     assert_eq!(result.history[0].added, [(3, Normal), (1, Attack)]);
     assert_eq!(result.guesses[2], None);
@@ -55,15 +60,21 @@ fn the_committee_first_labels_what_it_agrees_on_and_decides_by_its_sum() {
     let ((rows, labels), (unlabelled, _)) = (squares(60, 1), squares(200, 2));
     let member = |fold: svids_eval::Split| {
         let labels: Vec<Label> = fold.test.iter().map(|row| labels[*row]).collect();
-        let fit = DensityCosts::default().fit(&svm(KERNEL, 2.0), rows.select(&fold.test), &labels).unwrap();
-        fit.model.scores(&unlabelled).unwrap()
+        let fit = DensityCosts::default().fit(&svm(KERNEL, 2.0), &set(rows.select(&fold.test), &labels)).unwrap();
+        fit.model.decision_values(&unlabelled).unwrap()
     };
     let scores: Vec<Vec<f64>> = Splitter::new(&labels, 7).folds(3).unwrap().into_iter().map(member).collect();
     let sum = |row: usize| scores.iter().map(|member| member[row]).sum::<f64>();
-    let untrained = on_squares(&DcTsvm { max_rounds: Some(0), ..DcTsvm::default() });
+    let untrained = on_squares(&committee(DcTsvmParams { max_rounds: Some(0), ..Default::default() }));
     assert!(!untrained.settled);
     assert!(
-        untrained.model.scores(&unlabelled).unwrap().iter().enumerate().all(|(row, s)| (s - sum(row)).abs() < 1e-4)
+        untrained
+            .model
+            .decision_values(&unlabelled)
+            .unwrap()
+            .iter()
+            .enumerate()
+            .all(|(row, s)| (s - sum(row)).abs() < 1e-4)
     );
 
     let votes = |row: usize| scores.iter().filter(|member| member[row] > 0.0).count() as f64;
@@ -74,19 +85,23 @@ fn the_committee_first_labels_what_it_agrees_on_and_decides_by_its_sum() {
     candidates.sort_by(|a, b| entropy(*a).total_cmp(&entropy(*b)).then(sum(*b).abs().total_cmp(&sum(*a).abs())));
     assert!(candidates.iter().any(|row| entropy(*row) > 0.9));
     let expected: Vec<_> = candidates.iter().map(|row| (*row, Label::from(votes(*row) > 1.5))).collect();
-    assert_eq!(on_squares(&DcTsvm { batch: Some(200), ..DcTsvm::default() }).history[0].added, expected);
+    assert_eq!(
+        on_squares(&committee(DcTsvmParams { batch: Some(200), ..Default::default() })).history[0].added,
+        expected
+    );
 }
 
 #[test]
 fn a_lone_member_ends_as_a_cold_fit_on_its_guesses_with_the_costs_asked_for() {
-    let cold = |result: &Transduction, weights| -> Expansion {
+    let cold = |result: &Transduction, weights| -> KernelModel {
         let (rows, labels) = with_guesses(result);
         Svc::new(KERNEL).c(2.0).class_weights(weights).fit(&rows, &labels).unwrap().model
     };
-    let by_density =
-        |(rows, labels): (Rows, Vec<Label>)| DensityCosts::default().class_weights(KERNEL, &rows, &labels).unwrap();
+    let by_density = |(rows, labels): (Rows, Vec<Label>)| {
+        DensityCosts::default().class_weights(KERNEL, &set(&rows, &labels)).unwrap()
+    };
     for costs in [Costs::Dynamic, Costs::Initial, Costs::Plain] {
-        let result = on_squares(&DcTsvm { members: 1, costs, ..DcTsvm::default() });
+        let result = on_squares(&committee(DcTsvmParams { members: 1, costs, ..Default::default() }));
         let weights = match costs {
             Costs::Dynamic => by_density(with_guesses(&result)),
             Costs::Initial => by_density(squares(60, 1)),
@@ -98,7 +113,8 @@ fn a_lone_member_ends_as_a_cold_fit_on_its_guesses_with_the_costs_asked_for() {
 
 #[test]
 fn contradicted_guesses_are_taken_back() {
-    let result = on_squares(&DcTsvm { members: 1, batch: Some(200), max_resets: 0, ..DcTsvm::default() });
+    let result =
+        on_squares(&committee(DcTsvmParams { members: 1, batch: Some(200), max_resets: 0, ..Default::default() }));
     let reset: Vec<usize> = result.history.iter().flat_map(|round| round.reset.clone()).collect();
     assert!(!reset.is_empty() && reset.iter().all(|row| result.guesses[*row].is_none()));
     let predicted = result.model.predict(&squares(200, 2).0).unwrap();
@@ -107,11 +123,14 @@ fn contradicted_guesses_are_taken_back() {
 
 #[test]
 fn joachims_keeps_the_share_and_ends_at_full_cost_with_no_pair_to_swap() {
-    let result = on_squares(&Tsvm { attack_share: Some(0.4), ..Tsvm::default() });
+    let result = on_squares(&Tsvm {
+        params: TsvmParams { attack_share: Some(0.4), ..Default::default() },
+        ..Tsvm::new(svm(KERNEL, 2.0))
+    });
     let (rows, labels) = with_guesses(&result);
     assert_eq!(labels[60..].iter().filter(|label| label.is_attack()).count(), 80);
     assert_same_function(&result.model, &Svc::new(KERNEL).c(2.0).fit(&rows, &labels).unwrap().model);
-    let scores = result.model.scores(&rows).unwrap();
+    let scores = result.model.decision_values(&rows).unwrap();
     let worst = |class: Label| {
         (60..260).filter(|r| labels[*r] == class).map(|r| 1.0 - class.sign() * scores[r]).fold(0.0, f64::max)
     };
@@ -123,23 +142,25 @@ fn joachims_keeps_the_share_and_ends_at_full_cost_with_no_pair_to_swap() {
 fn the_committee_does_not_depend_on_the_thread_count() {
     let run = |threads| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        let result = pool.install(|| on_squares(&DcTsvm::default()));
-        (result.history, result.model.scores(&squares(20, 3).0).unwrap())
+        let result = pool.install(|| on_squares(&committee(DcTsvmParams::default())));
+        (result.history, result.model.decision_values(&squares(20, 3).0).unwrap())
     };
     assert_eq!(run(1), run(4));
 }
 
 #[test]
 fn bad_input_is_an_error() {
-    let (svm, rows) = (svm(KERNEL, 1.0), line(&[0.0, 1.0]));
-    let fit = |method: DcTsvm, labels, unlabelled| method.fit(&svm, &rows, labels, unlabelled, 1).unwrap_err();
+    let rows = line(&[0.0, 1.0]);
+    let fit = |params, labels: &[Label], unlabelled: &Rows| {
+        committee(params).fit_set(&set(&rows, labels).unlabelled(unlabelled)).unwrap_err()
+    };
     let (nan, wide) = (line(&[f32::NAN]), squares(3, 1).0);
-    assert!(matches!(fit(DcTsvm::default(), &[Normal, Normal], &rows), Error::MissingClass(Attack)));
-    assert!(matches!(fit(DcTsvm::default(), &[Normal, Attack], &nan), Error::Data(_)));
-    assert!(fit(DcTsvm::default(), &[Normal, Attack], &wide).to_string().contains("columns"));
+    assert!(matches!(fit(DcTsvmParams::default(), &[Normal, Normal], &rows), Error::MissingClass(Attack)));
+    assert!(matches!(fit(DcTsvmParams::default(), &[Normal, Attack], &nan), Error::Data(_)));
+    assert!(fit(DcTsvmParams::default(), &[Normal, Attack], &wide).to_string().contains("columns"));
     assert!(matches!(
-        fit(DcTsvm { members: 0, ..DcTsvm::default() }, &[Normal, Attack], &rows),
+        fit(DcTsvmParams { members: 0, ..DcTsvmParams::default() }, &[Normal, Attack], &rows),
         Error::Parameter { .. }
     ));
-    assert!(serde_json::from_str::<DcTsvm>(r#"{"member": 3}"#).is_err());
+    assert!(serde_json::from_str::<DcTsvmParams>(r#"{"member": 3}"#).is_err());
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use svids_core::{Control, Copies, Label};
+use svids_core::{Control, Duplicates, Label};
 use svids_eval::{Cell, Roc, Search, Split, Splitter, Trial, best_cell, forward_folds};
 use svids_solvers::{CostPath, Settings};
 
@@ -122,7 +122,7 @@ impl Fold {
         path: &mut Option<CostPath<'a>>,
         settings: &Settings,
     ) -> Result<Vec<f64>> {
-        let margins = svm.fit_along(&self.train, path, settings)?.model.scores(&self.test.rows)?;
+        let margins = svm.fit_along(&self.train, path, settings)?.model.decision_values(&self.test.rows)?;
         weights.iter().map(|weight| self.merit(|row| margins[row] + weight * self.novelties[row])).collect()
     }
 
@@ -181,7 +181,7 @@ fn folds(
 
 /// Each split tests on a part of every type, and on all of some types. A series tests on later periods instead.
 fn splits(sample: &Lesson, types: &[Option<usize>], spec: &Spec) -> Result<Vec<Split>> {
-    let copies = Copies::find(&sample.rows);
+    let copies = Duplicates::find(&sample.rows);
     let distinct = |label: Label| copies.first_row.iter().filter(|row| sample.labels[**row] == label).count();
     let count = spec.search.folds.min(distinct(Label::Normal)).min(distinct(Label::Attack));
     if count < 2 {

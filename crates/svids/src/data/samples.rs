@@ -1,7 +1,7 @@
 use foldhash::HashMap;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use svids_core::{Copies, Rows};
+use svids_core::{Duplicates, Rows};
 use svids_features::{Column, Table, stable_hash};
 
 use crate::{Error, Form, Result};
@@ -159,13 +159,13 @@ impl Samples {
     }
 
     /// The groups of identical samples.
-    pub fn copies(&self) -> Copies {
+    pub fn copies(&self) -> Duplicates {
         copies_by_key(&self.keys())
     }
 }
 
 /// Groups the positions that hold one key.
-pub(crate) fn copies_by_key(keys: &[u64]) -> Copies {
+pub(crate) fn copies_by_key(keys: &[u64]) -> Duplicates {
     let mut groups: HashMap<u64, usize> = HashMap::default();
     let mut first_row = Vec::new();
     let group = |(row, key): (usize, &u64)| {
@@ -175,5 +175,5 @@ pub(crate) fn copies_by_key(keys: &[u64]) -> Copies {
         })
     };
     let group_of = keys.iter().enumerate().map(group).collect();
-    Copies { group_of, first_row }
+    Duplicates { group_of, first_row }
 }

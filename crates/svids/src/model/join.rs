@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 use svids_core::Rows;
-use svids_solvers::Expansion;
+use svids_solvers::KernelModel;
 
 use crate::{Error, Member, Result};
 
@@ -45,7 +45,7 @@ impl Join {
             let rows = views.get(member.features).ok_or_else(|| Error::unfit("a member's features are missing"))?;
             let scores = match (self, member.recipe().method.nu()) {
                 (Self::Novelty { .. }, Some(_)) => squashed(novelties(&member.expansion, rows)?),
-                _ => member.expansion.scores(rows)?,
+                _ => member.expansion.decision_values(rows)?,
             };
             sums.iter_mut().zip(scores).for_each(|(sum, score)| *sum += weight * score);
         }
@@ -55,7 +55,7 @@ impl Join {
 
 /// How far each row lies outside an RBF `enclosure`: zero on its boundary, and far from it about gamma times the squared
 /// distance to the nearest support vector.
-pub(crate) fn novelties(enclosure: &Expansion, rows: &Rows<'_>) -> Result<Vec<f64>> {
+pub(crate) fn novelties(enclosure: &KernelModel, rows: &Rows<'_>) -> Result<Vec<f64>> {
     let on_boundary = (enclosure.bias() + f64::from(enclosure.is_sphere())).max(f64::MIN_POSITIVE);
     // The coefficients are negative.
     let novelty = |sum: f64| (on_boundary.ln() - (-sum).max(f64::MIN_POSITIVE).ln()).min(GREATEST_NOVELTY);

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use svids_core::{Label, Rows};
+use svids_core::{Estimator, Label, Rows, TrainingSet, Update};
 use svids_features::stratified_sample;
-use svids_fuzzy::{FuzzyParams, Weigher};
-use svids_solvers::{Expansion, Lasvm, LasvmParams, Schedule, Settings};
-use svids_strategies::{DcTsvm, Incremental, IncrementalParams, Transductive};
+use svids_fuzzy::{FuzzyParams, MembershipFunction};
+use svids_solvers::{KernelModel, Lasvm, OnlineSvm, Schedule, Settings};
+use svids_strategies::{DcTsvm, DcTsvmParams, Incremental, IncrementalFit, IncrementalParams};
 
 use super::support::Support;
 use super::{Lesson, Recipe};
@@ -22,7 +22,7 @@ pub struct Member {
     /// Which of the model's features it scores.
     pub features: usize,
     /// Its support vectors, coefficients and bias.
-    pub expansion: Expansion,
+    pub expansion: KernelModel,
     recipe: Recipe,
     memory: Memory,
     figures: Figures,
@@ -40,16 +40,16 @@ enum Memory {
     /// The support vectors of a model of normal samples, and how many samples it has learnt.
     Boundary { support: Support, learnt: u64 },
     /// Support vectors weighted by their memberships, and what gives new rows theirs.
-    Fuzzy { support: Support, weigher: Box<Weigher> },
+    Fuzzy { support: Support, weigher: Box<MembershipFunction> },
     /// Every row, for the within-class scatter.
     Scatter(Support),
     /// LASVM's whole state, and how many rows it has been offered.
-    Online { lasvm: Box<Lasvm>, offered: u64 },
+    Online { lasvm: Box<OnlineSvm>, offered: u64 },
     /// The rows near a committee's margin, and a sample of the others.
     Committee { labelled: Support, unlabelled: Rows<'static> },
 }
 
-type Learnt = (Expansion, Memory);
+type Learnt = (KernelModel, Memory);
 
 impl Member {
     /// Fits `recipe` to a lesson made with the model's `features`-th features.
@@ -111,17 +111,18 @@ impl Step<'_> {
             Method::Svdd(spec) | Method::OneClass(spec) => self.boundary(spec.nu, &Support::none_like(rows), 0),
             Method::Fuzzy(params) if params.beta > 0.0 => self.scatter(*params, &Support::none_like(rows)),
             Method::Fuzzy(params) => {
-                let prepared = recipe.fuzzy(*params, self.settings).prepare(rows, labels)?;
+                let prepared = recipe.fuzzy(*params, self.settings).prepare(TrainingSet::new(rows, labels)?)?;
                 let fit = prepared.fit(recipe.c, None)?;
                 self.count("rows_kept", prepared.kept_rows());
                 let support = Support::after_fit(rows, labels, Some(prepared.memberships()), &fit.coefficients);
-                Ok((fit.model, Memory::Fuzzy { support, weigher: Box::new(prepared.weigher().clone()) }))
+                Ok((fit.model, Memory::Fuzzy { support, weigher: Box::new(prepared.membership_function().clone()) }))
             }
             Method::Lasvm(spec) => {
                 let Recipe { kernel, c, class_weights, .. } = *recipe;
-                let cache_bytes = (spec.cache_mb * 1_048_576.0) as usize;
-                let params = LasvmParams { kernel, c, class_weights, tolerance: self.settings.tolerance, cache_bytes };
-                let (mut lasvm, mut offered) = (Box::new(Lasvm::new(params, rows.width())?), 0);
+                let settings =
+                    Settings { memory_bytes: (spec.cache_mb * 1_048_576.0) as usize, ..self.settings.clone() };
+                let params = Lasvm::new(kernel).c(c).class_weights(class_weights).settings(settings);
+                let (mut lasvm, mut offered) = (Box::new(OnlineSvm::new(&params, rows.width())?), 0);
                 Ok((self.online(spec, &mut lasvm, &mut offered)?, Memory::Online { lasvm, offered }))
             }
             Method::DcTsvm(params) => self.committee(params, &Support::none_like(rows), &unlabelled.select(&[])),
@@ -154,7 +155,7 @@ impl Step<'_> {
         }
     }
 
-    fn margin(&self, all: Support) -> Result<(Expansion, Support)> {
+    fn margin(&self, all: Support) -> Result<(KernelModel, Support)> {
         let fit =
             self.recipe.fit_svm(&all.rows, &all.labels, Some(&all.weights), Some(&all.coefficients), self.settings)?;
         Ok((fit.model, all.refitted(&fit.coefficients)))
@@ -172,25 +173,28 @@ impl Step<'_> {
 
     fn scatter(&mut self, params: FuzzyParams, earlier: &Support) -> Result<Learnt> {
         let all = earlier.and(self.lesson, None)?;
-        let prepared =
-            self.recipe.fuzzy(params, self.settings).weights(&all.weights).prepare(&all.rows, &all.labels)?;
+        let prepared = self
+            .recipe
+            .fuzzy(params, self.settings)
+            .prepare(TrainingSet::new(&all.rows, &all.labels)?.weights(&all.weights))?;
         self.figures.insert("rows_kept".into(), prepared.kept_rows() as f64);
         Ok((prepared.fit(self.recipe.c, None)?.model, Memory::Scatter(all.refitted(&vec![1.0; all.labels.len()]))))
     }
 
     fn rounds(&mut self, params: &IncrementalParams, support: &Support) -> Result<Learnt> {
         let Support { rows, labels, weights, coefficients } = support;
-        let mut learner =
-            Incremental::resume_from(&self.recipe.base(self.settings), rows, labels, weights, coefficients)?;
-        let rounds = learner.learn(&self.lesson.rows, &self.lesson.labels, params, self.seed)?;
-        self.count("rounds", rounds.len());
-        self.count("rows_added", rounds.iter().map(|round| round.added.len()).sum());
+        let learner = Incremental { svc: self.recipe.svc(self.settings), params: *params, seed: self.seed };
+        let earlier = learner.fit_set(&TrainingSet::new(rows, labels)?.weights(weights).start(coefficients))?;
+        let IncrementalFit { model, set, history } =
+            learner.update(earlier, &TrainingSet::new(&self.lesson.rows, &self.lesson.labels)?)?;
+        self.count("rounds", history.len());
+        self.count("rows_added", history.iter().map(|round| round.added.len()).sum());
         let support =
-            Support::after_fit(learner.rows(), learner.labels(), Some(learner.weights()), learner.coefficients());
-        Ok((learner.model().clone(), Memory::Margin(support)))
+            Support::after_fit(&set.rows, &set.labels, set.weights.as_deref(), &set.start.unwrap_or_default());
+        Ok((model, Memory::Margin(support)))
     }
 
-    fn online(&mut self, spec: &LasvmSpec, lasvm: &mut Lasvm, offered: &mut u64) -> Result<Expansion> {
+    fn online(&mut self, spec: &LasvmSpec, lasvm: &mut OnlineSvm, offered: &mut u64) -> Result<KernelModel> {
         let used = lasvm.rows_seen() as usize;
         let schedule = Schedule {
             selection: spec.selection,
@@ -211,16 +215,17 @@ impl Step<'_> {
     }
 
     /// The summed committee is no solution of one SVM, so an update runs the method again on what it has kept.
-    fn committee(&mut self, params: &DcTsvm, labelled: &Support, unlabelled: &Rows<'static>) -> Result<Learnt> {
+    fn committee(&mut self, params: &DcTsvmParams, labelled: &Support, unlabelled: &Rows<'static>) -> Result<Learnt> {
         let (all, mut unlabelled) = (labelled.and(self.lesson, None)?, unlabelled.clone());
         unlabelled.append(&self.lesson.unlabelled)?;
-        let result = params.fit(&self.recipe.base(self.settings), &all.rows, &all.labels, &unlabelled, self.seed)?;
+        let committee = DcTsvm { svc: self.recipe.svc(self.settings), params: *params, seed: self.seed };
+        let result = committee.fit_set(&TrainingSet::new(&all.rows, &all.labels)?.unlabelled(&unlabelled))?;
         self.count("rounds", result.history.len());
         self.figures.insert("labels_guessed".into(), result.guesses.iter().flatten().count() as f64);
 
         let margin = result.members as f64 * (1.0 + self.settings.tolerance);
         let near = |(score, label): (&f64, &Label)| f64::from(score * label.sign() <= margin);
-        let mut kept: Vec<f64> = result.model.scores(&all.rows)?.iter().zip(&all.labels).map(near).collect();
+        let mut kept: Vec<f64> = result.model.decision_values(&all.rows)?.iter().zip(&all.labels).map(near).collect();
         stratified_sample(&all.labels, COMMITTEE_SAMPLE, self.seed).into_iter().for_each(|row| kept[row] = 1.0);
         let guessed: Vec<usize> = (0..unlabelled.len()).filter(|row| result.guesses[*row].is_some()).collect();
         let guessed: Vec<usize> = guessed.iter().copied().step_by(guessed.len() / COMMITTEE_SAMPLE + 1).collect();

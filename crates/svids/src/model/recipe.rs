@@ -1,9 +1,8 @@
 use serde::{Deserialize, Serialize};
-use svids_core::{Label, Rows};
+use svids_core::{Estimator, Label, Rows, TrainingSet};
 use svids_fuzzy::{FuzzyParams, FuzzySvc};
 use svids_kernels::Kernel;
-use svids_solvers::{CostPath, Fit, Machine, OneClass, Settings, Svc, Svdd};
-use svids_strategies::Svm;
+use svids_solvers::{CostPath, Fit, OneClass, Settings, Svc, Svdd};
 
 use super::Lesson;
 use crate::{Method, Result};
@@ -18,19 +17,8 @@ pub(crate) struct Recipe {
     pub(crate) class_weights: [f64; 2],
 }
 
-/// `machine` with whichever of these are given.
-fn set_up<'a, F: Default>(
-    mut machine: Machine<'a, F>,
-    weights: Option<&'a [f64]>,
-    start: Option<&'a [f64]>,
-) -> Machine<'a, F> {
-    if let Some(weights) = weights {
-        machine = machine.weights(weights);
-    }
-    if let Some(start) = start {
-        machine = machine.start(start);
-    }
-    machine
+fn with<'a>(set: TrainingSet<'a>, weights: Option<&[f64]>, start: Option<&[f64]>) -> TrainingSet<'a> {
+    TrainingSet { weights: weights.map(<[f64]>::to_vec), start: start.map(<[f64]>::to_vec), ..set }
 }
 
 impl Recipe {
@@ -43,7 +31,7 @@ impl Recipe {
         start: Option<&[f64]>,
         settings: &Settings,
     ) -> Result<Fit> {
-        Ok(set_up(self.svc(settings), weights, start).fit(rows, labels)?)
+        Ok(self.svc(settings).fit_set(&with(TrainingSet::new(rows, labels)?, weights, start))?)
     }
 
     /// As [`Recipe::fit_svm`], going on from the fit at another cost that `path` holds.
@@ -55,12 +43,12 @@ impl Recipe {
     ) -> Result<Fit> {
         let path = match path {
             Some(path) => path,
-            empty => empty.insert(self.svc(settings).path(&lesson.rows, &lesson.labels)?),
+            empty => empty.insert(self.svc(settings).path(TrainingSet::new(&lesson.rows, &lesson.labels)?)?),
         };
         Ok(path.fit(self.c)?)
     }
 
-    fn svc<'a>(&self, settings: &Settings) -> Svc<'a> {
+    pub(crate) fn svc(&self, settings: &Settings) -> Svc {
         Svc::new(self.kernel).c(self.c).class_weights(self.class_weights).settings(settings.clone())
     }
 
@@ -73,21 +61,14 @@ impl Recipe {
         start: Option<&[f64]>,
         settings: &Settings,
     ) -> Result<Fit> {
-        let settings = settings.clone();
+        let (settings, set) = (settings.clone(), with(TrainingSet::normal(rows), weights, start));
         Ok(match self.method {
-            Method::OneClass(_) => {
-                set_up(OneClass::new(self.kernel).nu(nu).settings(settings), weights, start).fit(rows)?
-            }
-            _ => set_up(Svdd::new(self.kernel).nu(nu).settings(settings), weights, start).fit(rows)?,
+            Method::OneClass(_) => OneClass::new(self.kernel).nu(nu).settings(settings).fit_set(&set)?,
+            _ => Svdd::new(self.kernel).nu(nu).settings(settings).fit_set(&set)?,
         })
     }
 
-    pub(crate) fn fuzzy<'a>(&self, params: FuzzyParams, settings: &Settings) -> FuzzySvc<'a> {
-        FuzzySvc::new(self.kernel).params(params).c(self.c).class_weights(self.class_weights).settings(settings.clone())
-    }
-
-    /// The SVM that the incremental and transductive methods build on.
-    pub(crate) fn base(&self, settings: &Settings) -> Svm {
-        Svm::new(self.kernel, self.c).class_weights(self.class_weights).settings(settings.clone())
+    pub(crate) fn fuzzy(&self, params: FuzzyParams, settings: &Settings) -> FuzzySvc {
+        FuzzySvc::from(self.svc(settings)).params(params)
     }
 }

@@ -1,5 +1,5 @@
 use serde::{Deserialize, Serialize};
-use svids_core::{Copies, Label, Rows};
+use svids_core::{Label, Rows, TrainingSet};
 
 use super::Lesson;
 use crate::Result;
@@ -16,20 +16,10 @@ pub(super) struct Support {
 impl Support {
     /// The rows whose coefficient is not zero. `weights` are all 1 if absent.
     pub(super) fn after_fit(rows: &Rows<'_>, labels: &[Label], weights: Option<&[f64]>, coefficients: &[f64]) -> Self {
-        let kept: Vec<usize> = (0..rows.len()).filter(|row| coefficients[*row] != 0.0).collect();
-        let rows = rows.select(&kept);
-        let copies = Copies::find_keyed(&rows, |row| labels[kept[row]].index() as u64);
-        let mut support = Self {
-            rows: rows.select(&copies.first_row),
-            labels: copies.first_row.iter().map(|row| labels[kept[*row]]).collect(),
-            weights: vec![0.0; copies.len()],
-            coefficients: vec![0.0; copies.len()],
-        };
-        for (row, group) in kept.into_iter().zip(copies.group_of) {
-            support.weights[group] += weights.map_or(1.0, |weights| weights[row]);
-            support.coefficients[group] += coefficients[row];
-        }
-        support
+        let (weights, unlabelled) = (weights.map(<[f64]>::to_vec), rows.select(&[]));
+        let all = TrainingSet { rows: rows.view(), labels: labels.to_vec(), weights, start: None, unlabelled };
+        let TrainingSet { rows, labels, weights, start, .. } = all.support_vectors(coefficients);
+        Self { rows, labels, weights: weights.unwrap_or_default(), coefficients: start.unwrap_or_default() }
     }
 
     /// No rows yet, stored as `rows` are.

@@ -3,7 +3,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use svids_fuzzy::FuzzyParams;
 use svids_solvers::{Epochs, Selection};
-use svids_strategies::{DcTsvm, IncrementalParams};
+use svids_strategies::{DcTsvmParams, IncrementalParams};
 
 use super::require;
 use crate::{Error, Result};
@@ -29,7 +29,7 @@ pub enum Method {
     /// An SVM whose updates select samples by their similarity to each class's support vectors.
     Sisvm(IncrementalParams),
     /// The transductive committee, which learns from unlabelled samples too.
-    DcTsvm(DcTsvm),
+    DcTsvm(DcTsvmParams),
 }
 
 impl Default for Method {

@@ -40,7 +40,8 @@ fn the_score_is_the_documented_sum() {
     for (row, score) in rows.iter().zip(detector.scores(&test.samples).unwrap()) {
         let terms = centre.vectors().iter().zip(centre.coefficients());
         let sum: f64 = terms.map(|(vector, alpha)| alpha * centre.kernel().value(row, vector)).sum();
-        let expected = svm.score(row).unwrap() + model.join.weights()[1] * (on_boundary / sum).ln().min(75.0).asinh();
+        let expected =
+            svm.decision_value(row).unwrap() + model.join.weights()[1] * (on_boundary / sum).ln().min(75.0).asinh();
         assert!((score - expected).abs() < 1e-3, "{score} against {expected}");
     }
 }

@@ -39,9 +39,9 @@ fn a_fixed_spec_is_the_bare_solver_on_every_row() {
     let toml = "method.type = 'svm'\nthreshold = 'zero'\nc = 3\ngamma = 0.5";
     let data = dataset(&traffic(100, 1));
     let rows = Features::fit(&data.samples, &spec(toml).features).unwrap().transform(&data.samples).unwrap();
-    let bare = Svc::new(Kernel::Rbf { gamma: 0.5 }).c(3.0).fit(&rows, &data.known_labels().unwrap()).unwrap();
+    let bare = Svc::new(Kernel::Rbf { gamma: 0.5 }).c(3.0).fit(&rows, data.known_labels().unwrap()).unwrap();
     let detector = train(toml, &data);
-    assert_eq!(detector.scores(&data.samples).unwrap(), bare.model.scores(&rows).unwrap());
+    assert_eq!(detector.scores(&data.samples).unwrap(), bare.model.decision_values(&rows).unwrap());
     assert_eq!(detector.threshold(), 0.0);
 }
 

@@ -5,8 +5,8 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 use svids_fuzzy::{FuzzyParams, FuzzySvc};
-use svids_solvers::{Control, Expansion, Kernel, Lasvm, LasvmParams, Schedule, Svdd};
-use svids_strategies::{DcTsvm, Incremental, IncrementalParams, Ptsvm, Rule, Svm, Transductive, Tsvm};
+use svids_solvers::{Estimator, Kernel, KernelModel, Lasvm, Svc, Svdd, TrainingSet, Update};
+use svids_strategies::{DcTsvm, Incremental, IncrementalParams, Ptsvm, Rule, Tsvm};
 
 use crate::bench::dataset::Dataset;
 use crate::bench::fitting::Task;
@@ -95,24 +95,20 @@ impl Method {
         })
     }
 
-    fn fit(self, all: &Dataset, first: &Dataset, rest: &Dataset) -> Result<Expansion> {
-        let svm = Svm::new(KERNEL, C);
+    fn fit(self, all: &Dataset, first: &Dataset, rest: &Dataset) -> Result<KernelModel> {
+        let svc = Svc::new(KERNEL).c(C);
+        let partly_labelled = TrainingSet::new(&first.rows, first.labels())?.unlabelled(&rest.rows);
         Ok(match self {
-            Self::Fuzzy(params) => FuzzySvc::new(KERNEL).params(params).c(C).fit(&all.rows, &all.labels())?.fit.model,
+            Self::Fuzzy(params) => FuzzySvc::new(KERNEL).params(params).c(C).fit(&all.rows, all.labels())?.fit.model,
             Self::Svdd => Svdd::new(KERNEL).nu(0.05).fit(&all.rows)?.model,
-            Self::Lasvm => {
-                let mut lasvm = Lasvm::new(LasvmParams::new(KERNEL, C), all.rows.width())?;
-                lasvm.train(&all.rows, &all.labels(), &Schedule::default(), &Control::default())?;
-                lasvm.model()?
-            }
+            Self::Lasvm => Lasvm::new(KERNEL).c(C).fit(&all.rows, all.labels())?.model,
             Self::Incremental(rule) => {
-                let mut learner = Incremental::fit(&svm, &first.rows, &first.labels())?;
-                learner.learn(&rest.rows, &rest.labels(), &IncrementalParams { rule, ..Default::default() }, 0)?;
-                learner.model().clone()
+                let learner = Incremental { svc, params: IncrementalParams { rule, ..Default::default() }, seed: 0 };
+                learner.update(learner.fit_set(&partly_labelled)?, &TrainingSet::new(&rest.rows, rest.labels())?)?.model
             }
-            Self::DcTsvm => DcTsvm::default().fit(&svm, &first.rows, &first.labels(), &rest.rows, 0)?.model,
-            Self::Ptsvm => Ptsvm::default().fit(&svm, &first.rows, &first.labels(), &rest.rows, 0)?.model,
-            Self::Tsvm => Tsvm::default().fit(&svm, &first.rows, &first.labels(), &rest.rows, 0)?.model,
+            Self::DcTsvm => DcTsvm::new(svc).fit_set(&partly_labelled)?.model,
+            Self::Ptsvm => Ptsvm::new(svc).fit_set(&partly_labelled)?.model,
+            Self::Tsvm => Tsvm::new(svc).fit_set(&partly_labelled)?.model,
         })
     }
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use svids_core::{Control, Label, Row};
 use svids_datasets::{Options, for_each_input};
-use svids_solvers::{Expansion, Lasvm, LasvmParams, Schedule};
+use svids_solvers::{KernelModel, Lasvm, OnlineSvm, Schedule, Settings};
 
 use crate::bench::fitting::{KDD_50K, KDD_793K, LARGE_CACHE, Task};
 use crate::bench::{Bench, Case, Contender, Data, Measurement, timed};
@@ -42,16 +42,18 @@ pub fn cache_cases() -> Vec<Case> {
     [1, 4, 16, 64, 256, 1024].map(case).into()
 }
 
-fn parameters(cache_mb: u32) -> LasvmParams {
-    LasvmParams { cache_bytes: (cache_mb as usize) << 20, ..LasvmParams::new(KDD_793K.kernel, 256.0) }
+fn parameters(cache_mb: u32) -> Lasvm {
+    Lasvm::new(KDD_793K.kernel)
+        .c(256.0)
+        .settings(Settings { memory_bytes: (cache_mb as usize) << 20, ..Settings::default() })
 }
 
-fn one_pass(bench: &Bench, data: Data, parameters: LasvmParams) -> Result<Measurement> {
+fn one_pass(bench: &Bench, data: Data, parameters: Lasvm) -> Result<Measurement> {
     let train = bench.dataset(data)?;
     let labels = train.labels();
     let schedule = Schedule { seed: 1, ..Schedule::default() };
     let (measurement, learner) = timed(|| {
-        let mut learner = Lasvm::new(parameters, WIDTH)?;
+        let mut learner = OnlineSvm::new(&parameters, WIDTH)?;
         learner.train(&train.rows, &labels, &schedule, &Control::default())?;
         Ok(learner)
     })?;
@@ -61,7 +63,7 @@ fn one_pass(bench: &Bench, data: Data, parameters: LasvmParams) -> Result<Measur
 fn streamed(bench: &Bench) -> Result<Measurement> {
     let path = bench.shuffled_text(Data::Kdd793k)?;
     let (measurement, learner) = timed(|| {
-        let mut learner = Lasvm::new(parameters(STREAM_CACHE), WIDTH)?;
+        let mut learner = OnlineSvm::new(&parameters(STREAM_CACHE), WIDTH)?;
         for_each_input(&path, &Options::default(), |input| -> Result<()> {
             let mut reader = input.into_table()?;
             while let Some(batch) = reader.next_batch()? {
@@ -81,12 +83,12 @@ fn streamed(bench: &Bench) -> Result<Measurement> {
 }
 
 /// Hands the model over, so that the test file is never in the learner's process.
-fn describe(measurement: Measurement, learner: &Lasvm) -> Result<Measurement> {
+fn describe(measurement: Measurement, learner: &OnlineSvm) -> Result<Measurement> {
     let model = learner.model()?;
     let measurement = Measurement { evidence: Some(serde_json::to_value(&model)?), ..measurement };
     Ok(measurement
-        .with("cache MB", (learner.params().cache_bytes >> 20) as f64)
-        .with("support vectors", learner.support_vectors_with_copies() as f64)
+        .with("cache MB", (learner.cache_bytes() >> 20) as f64)
+        .with("support vectors", learner.support_vectors_with_duplicates() as f64)
         .with("distinct support vectors", learner.support_vectors() as f64))
 }
 
@@ -97,6 +99,6 @@ fn judge(task: Task, bench: &Bench, mut measurement: Measurement) -> Result<Meas
     };
     let Some(test) = task.test else { return Ok(measurement) };
     let test = bench.dataset(test)?;
-    let predicted = serde_json::from_value::<Expansion>(model)?.predict(&test.rows)?;
+    let predicted = serde_json::from_value::<KernelModel>(model)?.predict(&test.rows)?;
     Ok(measurement.with("accuracy", test.accuracy(&predicted)?))
 }

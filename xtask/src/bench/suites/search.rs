@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use svids_eval::{Cell, Search, Split, Splitter, Trial, best_cell};
-use svids_solvers::{CostPath, Kernel, Svc};
+use svids_solvers::{CostPath, Kernel, Svc, TrainingSet};
 
 use crate::bench::dataset::Dataset;
 use crate::bench::{Bench, Case, Contender, Data, Measurement, timed};
@@ -53,9 +53,10 @@ fn search(bench: &Bench) -> Result<Measurement> {
             let (train, test) = &parts[fold];
             let walk = match walk {
                 Some(walk) => walk,
-                empty => {
-                    empty.insert(Svc::new(Kernel::Rbf { gamma: GAMMAS[path] }).path(&train.rows, &train.labels())?)
-                }
+                empty => empty.insert(
+                    Svc::new(Kernel::Rbf { gamma: GAMMAS[path] })
+                        .path(TrainingSet::new(&train.rows, train.labels())?)?,
+                ),
             };
             test.accuracy(&walk.fit(CS[step])?.model.predict(&test.rows)?)
         })

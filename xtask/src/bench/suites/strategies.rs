@@ -1,9 +1,9 @@
 //! SISVM and DC-TSVM at full size, against one LIBSVM fit on the same rows.
 
 use anyhow::Result;
-use svids_core::{Label, Rows};
+use svids_core::{Estimator, Label, Rows, TrainingSet, Update};
 use svids_eval::Splitter;
-use svids_strategies::{DcTsvm, Expansion, Incremental, IncrementalParams, Kernel, Round, Svm, Transductive};
+use svids_strategies::{DcTsvm, Incremental, Kernel, KernelModel, Round, Svc};
 
 use crate::bench::{Bench, Case, Contender, Data, Measurement, timed, yardstick};
 
@@ -11,7 +11,7 @@ use crate::bench::{Bench, Case, Contender, Data, Measurement, timed, yardstick};
 const LABELLED: f64 = 5000.0;
 
 /// Learns from the labelled rows and the pool.
-type Strategy = fn(&Svm, &Labelled, &Labelled) -> Result<(Expansion, Vec<Round>)>;
+type Strategy = fn(&Svc, &Labelled, &Labelled) -> Result<(KernelModel, Vec<Round>)>;
 type Labelled = (Rows<'static>, Vec<Label>);
 
 pub fn cases() -> Vec<Case> {
@@ -30,14 +30,15 @@ pub fn cases() -> Vec<Case> {
     ]
 }
 
-fn sisvm(svm: &Svm, (rows, labels): &Labelled, pool: &Labelled) -> Result<(Expansion, Vec<Round>)> {
-    let mut learner = Incremental::fit(svm, rows, labels)?;
-    let history = learner.learn(&pool.0, &pool.1, &IncrementalParams::default(), 1)?;
-    Ok((learner.model().clone(), history))
+fn sisvm(svc: &Svc, (rows, labels): &Labelled, pool: &Labelled) -> Result<(KernelModel, Vec<Round>)> {
+    let learner = Incremental::new(svc.clone());
+    let fit = learner.update(learner.fit(rows, labels)?, &TrainingSet::new(&pool.0, &pool.1)?)?;
+    Ok((fit.model, fit.history))
 }
 
-fn dc_tsvm(svm: &Svm, (rows, labels): &Labelled, pool: &Labelled) -> Result<(Expansion, Vec<Round>)> {
-    let result = DcTsvm::default().fit(svm, rows, labels, &pool.0, 1)?;
+fn dc_tsvm(svc: &Svc, (rows, labels): &Labelled, pool: &Labelled) -> Result<(KernelModel, Vec<Round>)> {
+    let result =
+        DcTsvm { seed: 1, ..DcTsvm::new(svc.clone()) }.fit_set(&TrainingSet::new(rows, labels)?.unlabelled(&pool.0))?;
     Ok((result.model, result.history))
 }
 
@@ -49,8 +50,8 @@ fn measure(bench: &Bench, strategy: Strategy) -> Result<Measurement> {
         (part.rows, labels)
     });
     drop(all);
-    let svm = Svm::new(Kernel::Rbf { gamma: 1.0 }, 10.0);
-    let (measurement, (model, history)) = timed(|| strategy(&svm, &labelled, &pool))?;
+    let svc = Svc::new(Kernel::Rbf { gamma: 1.0 }).c(10.0);
+    let (measurement, (model, history)) = timed(|| strategy(&svc, &labelled, &pool))?;
     let test = bench.dataset(Data::NslKddTest)?;
     Ok(measurement
         .with("rounds", history.len() as f64)

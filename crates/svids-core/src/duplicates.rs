@@ -10,14 +10,14 @@ const CHUNK: usize = 4096;
 
 /// The groups of identical rows in a matrix, numbered in order of first appearance.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Copies {
+pub struct Duplicates {
     /// The group of each row.
     pub group_of: Vec<usize>,
     /// The first row of each group.
     pub first_row: Vec<usize>,
 }
 
-impl Copies {
+impl Duplicates {
     /// Groups the rows that are stored bit for bit alike.
     pub fn find(rows: &Rows<'_>) -> Self {
         Self::find_keyed(rows, |_| 0)
@@ -31,12 +31,12 @@ impl Copies {
         let same = |a: usize, b: usize| key(a) == key(b) && rows.row(a) == rows.row(b);
 
         // Trusting the hashes keeps the serial part away from the rows; the check that follows is parallel.
-        let copies = Self::group(&hashes, |_, _| true);
+        let duplicates = Self::group(&hashes, |_, _| true);
         let confirmed = |row: usize| {
-            let first = copies.first_row[copies.group_of[row]];
+            let first = duplicates.first_row[duplicates.group_of[row]];
             first == row || same(first, row)
         };
-        if indices().all(confirmed) { copies } else { Self::group(&hashes, same) }
+        if indices().all(confirmed) { duplicates } else { Self::group(&hashes, same) }
     }
 
     fn group(hashes: &[u64], same: impl Fn(usize, usize) -> bool) -> Self {
@@ -66,11 +66,11 @@ impl Copies {
 }
 
 /// The distinct traces in order of first appearance, and the position of each trace among them. Programs repeat
-/// themselves, so many traces are copies and need no second look.
+/// themselves, so many traces are duplicates and need no second look.
 pub fn distinct_traces(traces: &[impl AsRef<[u32]>]) -> (Vec<&[u32]>, Vec<usize>) {
     let traces: Vec<&[u32]> = traces.iter().map(AsRef::as_ref).collect();
     let hasher = foldhash::fast::FixedState::default();
     let hashes: Vec<u64> = traces.par_iter().with_min_len(256).map(|trace| hasher.hash_one(trace)).collect();
-    let copies = Copies::group(&hashes, |a, b| traces[a] == traces[b]);
-    (copies.first_row.iter().map(|first| traces[*first]).collect(), copies.group_of)
+    let duplicates = Duplicates::group(&hashes, |a, b| traces[a] == traces[b]);
+    (duplicates.first_row.iter().map(|first| traces[*first]).collect(), duplicates.group_of)
 }

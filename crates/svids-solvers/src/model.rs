@@ -1,31 +1,32 @@
+use ndarray::Array1;
 use serde::{Deserialize, Serialize};
-use svids_core::{Label, Row, Rows};
+use svids_core::{DecisionFunction, Label, Row, Rows};
 use svids_kernels::Combination;
 
 use crate::Error;
 
-/// A trained kernel model: `score(x) = Σ_j c_j K(x, z_j) + bias`, plus `K(x, x)` for a sphere.
+/// A trained kernel model: `f(x) = Σ_j c_j K(x, z_j) + bias`, plus `K(x, x)` for a sphere.
 ///
-/// A score above zero means attack, or outside the region of normal rows.
+/// A decision value above zero means attack, or outside the region of normal rows.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Expansion {
+pub struct KernelModel {
     combination: Combination,
     bias: f64,
     sphere: bool,
 }
 
-impl Expansion {
+impl KernelModel {
     /// The hyperplane with normal vector `combination`.
     pub fn new(combination: Combination, bias: f64) -> Self {
         Self { combination, bias, sphere: false }
     }
 
-    /// The model whose score is the squared distance to `centre`, less `squared_radius`.
+    /// The model whose decision value is the squared distance to `centre`, less `squared_radius`.
     pub fn sphere(centre: &Combination, squared_radius: f64) -> Result<Self, Error> {
         Ok(Self::from_parts(centre.scaled(-2.0)?, centre.squared_norm() - squared_radius, true))
     }
 
-    /// The model that [`Expansion::combination`], [`Expansion::bias`] and [`Expansion::is_sphere`] describe.
+    /// The model that [`KernelModel::combination`], [`KernelModel::bias`] and [`KernelModel::is_sphere`] describe.
     pub fn from_parts(combination: Combination, bias: f64, sphere: bool) -> Self {
         Self { combination, bias, sphere }
     }
@@ -37,7 +38,7 @@ impl Expansion {
         Some((centre, squared_radius))
     }
 
-    /// Whether scores include `K(x, x)`.
+    /// Whether decision values include `K(x, x)`.
     pub fn is_sphere(&self) -> bool {
         self.sphere
     }
@@ -47,30 +48,30 @@ impl Expansion {
         &self.combination
     }
 
-    /// The offset of the scores.
+    /// The offset of the decision values.
     pub fn bias(&self) -> f64 {
         self.bias
     }
 
-    /// The score of each row.
-    pub fn scores<'a>(&self, rows: impl Into<Rows<'a>>) -> Result<Vec<f64>, Error> {
+    /// The decision value of each row.
+    pub fn decision_values<'a>(&self, rows: impl Into<Rows<'a>>) -> Result<Vec<f64>, Error> {
         let rows = rows.into();
         let mut scores = self.combination.project(&rows)?;
         scores.iter_mut().zip(rows.iter()).for_each(|(score, row)| *score += self.offset(row));
         Ok(scores)
     }
 
-    /// The score of one row, bit for bit as in a batch.
-    pub fn score(&self, row: Row<'_>) -> Result<f64, Error> {
+    /// The decision value of one row, bit for bit as in a batch.
+    pub fn decision_value(&self, row: Row<'_>) -> Result<f64, Error> {
         Ok(self.combination.project_row(row)? + self.offset(row))
     }
 
     /// The label of each row.
     pub fn predict<'a>(&self, rows: impl Into<Rows<'a>>) -> Result<Vec<Label>, Error> {
-        Ok(self.scores(rows)?.into_iter().map(Label::from_score).collect())
+        DecisionFunction::predict(self, rows)
     }
 
-    /// The at most `limit` rows that fall short of the margin by more than `tolerance`, worst first. Rows without a
+    /// The at most `limit` rows that violate the KKT conditions by more than `tolerance`, worst first. Rows without a
     /// label are passed over. A C-SVC fit on part of the data is the optimum for all once no other row is found.
     pub fn violators<'a>(
         &self,
@@ -79,7 +80,7 @@ impl Expansion {
         tolerance: f64,
         limit: usize,
     ) -> Result<Vec<usize>, Error> {
-        let scores = self.scores(rows)?;
+        let scores = self.decision_values(rows)?;
         svids_core::DataError::check_length("labels", scores.len(), labels.len())?;
         let margins = labels.iter().zip(scores).enumerate();
         let margins = margins.filter_map(|(row, (label, score))| Some((row, label.as_ref()?.sign() * score)));
@@ -92,4 +93,36 @@ impl Expansion {
     fn offset(&self, row: Row<'_>) -> f64 {
         if self.sphere { self.bias + self.combination.kernel().diagonal(row) } else { self.bias }
     }
+}
+
+impl DecisionFunction for KernelModel {
+    type Error = Error;
+
+    fn decision_function<'r>(&self, rows: impl Into<Rows<'r>>) -> Result<Array1<f64>, Error> {
+        self.decision_values(rows).map(Array1::from)
+    }
+}
+
+/// Implements [`DecisionFunction`] and `AsRef<KernelModel>` for a type that holds a [`KernelModel`] in the given field.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! impl_decision_function {
+    ($fitted:ty, $($field:ident).+) => {
+        impl AsRef<$crate::KernelModel> for $fitted {
+            fn as_ref(&self) -> &$crate::KernelModel {
+                &self.$($field).+
+            }
+        }
+
+        impl $crate::DecisionFunction for $fitted {
+            type Error = $crate::Error;
+
+            fn decision_function<'r>(
+                &self,
+                rows: impl Into<$crate::Rows<'r>>,
+            ) -> Result<$crate::ndarray::Array1<f64>, $crate::Error> {
+                $crate::DecisionFunction::decision_function(&self.$($field).+, rows)
+            }
+        }
+    };
 }

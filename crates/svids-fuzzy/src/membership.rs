@@ -8,7 +8,7 @@ use crate::{Error, FuzzyParams, Geometry, Membership, Position, Space, Sphere};
 
 /// A fitted membership function. It gives memberships to rows that it was not fitted on too.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Weigher {
+pub struct MembershipFunction {
     /// The kind of membership and its parameters.
     pub params: FuzzyParams,
     /// The spheres and hyperplanes, unless the memberships need none.
@@ -17,7 +17,7 @@ pub struct Weigher {
     pub preselects: [bool; 2],
 }
 
-impl Weigher {
+impl MembershipFunction {
     /// Gives every row a membership of 1.
     pub(crate) fn uniform() -> Self {
         let params = FuzzyParams { membership: Membership::Uniform, ..FuzzyParams::default() };
@@ -54,11 +54,19 @@ impl Weigher {
 
     /// The membership of each row, from 0 to 1. It is 0 for a row that pre-selection drops.
     pub fn memberships<'a>(&self, rows: impl Into<Rows<'a>>, labels: &[Label]) -> Result<Vec<f64>, Error> {
-        let rows = rows.into();
+        self.apply(&rows.into(), labels, &|position| self.params.membership_at(position))
+    }
+
+    /// As [`MembershipFunction::memberships`], with `function` in place of the parameters' formula.
+    pub(crate) fn apply(
+        &self,
+        rows: &Rows<'_>,
+        labels: &[Label],
+        function: &dyn Fn(&Position) -> f64,
+    ) -> Result<Vec<f64>, Error> {
         DataError::check_length("labels", rows.len(), labels.len())?;
         let Some(geometry) = &self.geometry else { return Ok(vec![1.0; rows.len()]) };
-        let membership = |at: &Position| if self.keeps(at) { self.params.membership_at(at) } else { 0.0 };
-        Ok(geometry.positions(rows, labels)?.iter().map(membership).collect())
+        Ok(geometry.positions(rows, labels)?.iter().map(|at| if self.keeps(at) { function(at) } else { 0.0 }).collect())
     }
 
     pub(crate) fn keeps(&self, position: &Position) -> bool {
