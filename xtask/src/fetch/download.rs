@@ -8,7 +8,7 @@ use flate2::Compression;
 use flate2::read::MultiGzDecoder;
 use flate2::write::GzEncoder;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use ureq::tls::TlsConfig;
+use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Proxy};
 
 use crate::data::{Arrival, File, is_gzip};
@@ -16,12 +16,13 @@ use crate::data::{Arrival, File, is_gzip};
 /// The most that one file may hold, unpacked. The largest in datasets/ has 75 MB.
 const MAX_BYTES: u64 = 1 << 30;
 
+/// A client that trusts the system's certificates, as it must behind a proxy that inspects TLS.
 #[allow(deprecated, reason = "ring builds anywhere, and public, checksummed files need no post-quantum secrecy")]
 pub fn agent(proxy: Option<Proxy>) -> Agent {
     let tls =
         TlsConfig::builder().unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
     let config = Agent::config_builder()
-        .tls_config(tls.build())
+        .tls_config(tls.root_certs(RootCerts::PlatformVerifier).build())
         .proxy(proxy)
         .timeout_connect(Some(Duration::from_secs(30)))
         .timeout_global(Some(Duration::from_secs(20 * 60)));

@@ -57,16 +57,22 @@ fn fetch(store: &Store, asked: &[String], agent: &Agent, out: &mut dyn Write) ->
     Ok(())
 }
 
+/// Tries every file, even after one has failed.
 fn fetch_set(store: &Store, name: &str, agent: &Agent, out: &mut dyn Write) -> Result<()> {
     let manifest = store.manifest(name)?;
+    let mut failed = Vec::new();
     for file in &manifest.files {
         let path = store.locate(manifest, &file.path);
         match fetch_file(file, &path, agent).with_context(|| file.path.display().to_string()) {
             Ok(done) => writeln!(out, "  {}: {done}", file.path.display())?,
             Err(error) if file.optional && !path.exists() => writeln!(out, "  Going without {error:#}")?,
-            Err(error) => return Err(error),
+            Err(error) => {
+                writeln!(out, "  {error:#}")?;
+                failed.push(file.path.display().to_string());
+            }
         }
     }
+    ensure!(failed.is_empty(), "it lacks {}", failed.join(", "));
     counts::check(store, manifest)
 }
 

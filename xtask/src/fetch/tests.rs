@@ -99,6 +99,18 @@ fn a_bad_download_leaves_nothing() {
 }
 
 #[test]
+fn a_bad_file_does_not_stop_the_others_of_its_set() {
+    let site = Site::with_files(&[
+        "path = 'a'\nlinks = ['SERVER/wrong']",
+        "path = 'b'\nlinks = ['SERVER/plain']",
+        "path = 'c'\nlinks = ['SERVER/gone']",
+    ]);
+    let (ready, printed) = site.fetch(&[]);
+    assert!(!ready && printed.contains("Failed: it lacks a, c"), "{printed}");
+    assert_eq!(fs::read(site.path("b")).unwrap(), CONTENT);
+}
+
+#[test]
 fn a_differing_copy_is_replaced_but_kept() {
     let site = Site::with_files(&["path = 'a'\nlinks = ['SERVER/plain']"]);
     site.put("a", "mine");

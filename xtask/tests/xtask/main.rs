@@ -1,4 +1,6 @@
 //! Drives the built program.
 
+#[cfg(target_os = "linux")]
+mod fetch;
 mod packaging;
 mod reproduce;
