@@ -29,8 +29,9 @@ fn real_data() -> Option<PathBuf> {
 
 /// Whether the real data is there, and is that of the snapshot.
 fn matches_snapshot(name: &str) -> Result<bool> {
+    let Some(data) = real_data() else { return Ok(false) };
     let snapshot = fs::read_to_string(here().join(format!("tests/snapshots/{name}-real.snap")))?;
-    let fingerprint = reproduce(name, &real_data().context("no SVIDS_DATA")?, &["--fingerprint".as_ref()])?;
+    let fingerprint = reproduce(name, &data, &["--fingerprint".as_ref()])?;
     Ok(snapshot.contains(&format!("data: {}", fingerprint.trim())))
 }
 
@@ -58,7 +59,8 @@ fn main() -> Result<()> {
             let trial = Trial::test(format!("{name}::{title}"), move || {
                 Ok(check(&owned, real).map_err(|error| format!("{error:#}"))?)
             });
-            let skipped = real && !arguments.is_filtered_out(&trial) && !matches_snapshot(&name).unwrap_or(false);
+            // Only other data skips a test. After an error it runs, and so reports that error.
+            let skipped = real && !arguments.is_filtered_out(&trial) && matches!(matches_snapshot(&name), Ok(false));
             trials.push(trial.with_ignored_flag(skipped));
         }
     }
