@@ -3,6 +3,8 @@
 mod classes;
 mod confusion;
 mod error;
+mod incidents;
+mod noise;
 mod roc;
 mod search;
 mod splits;
@@ -12,6 +14,8 @@ mod threshold;
 pub use classes::{ClassConfusion, KDD_CUP_COSTS};
 pub use confusion::{Confusion, Tally, alerts_by_type};
 pub use error::Error;
+pub use incidents::incidents;
+pub use noise::{Noise, NoiseDraw};
 pub use roc::{Roc, RocPoint};
 pub use search::{Cell, Search, Trial, best_cell, powers_of_two};
 pub use splits::{Split, Splitter, forward_folds, later_period};

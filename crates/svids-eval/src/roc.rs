@@ -20,6 +20,8 @@ pub struct RocPoint {
 pub struct Roc {
     points: Vec<RocPoint>,
     auc: f64,
+    /// The normal rows for each attack.
+    imbalance: f64,
 }
 
 impl Roc {
@@ -48,12 +50,23 @@ impl Roc {
             twice_area += (alerts[0] - before[0]) as u128 * (alerts[1] + before[1]) as u128;
         }
         points.push(point(f64::NEG_INFINITY, alerts));
-        Ok(Self { points, auc: twice_area as f64 / (2.0 * totals[0] as f64 * totals[1] as f64) })
+        let auc = twice_area as f64 / (2.0 * totals[0] as f64 * totals[1] as f64);
+        Ok(Self { points, auc, imbalance: share(totals[0], totals[1]) })
     }
 
     /// The area under the curve: the chance that an attack outscores a normal row, a tie counting half.
     pub fn auc(&self) -> f64 {
         self.auc
+    }
+
+    /// The precision at each threshold, weighted by the recall that it adds. Nothing is interpolated.
+    pub fn average_precision(&self) -> f64 {
+        let term = |pair: &[RocPoint]| {
+            let RocPoint { detection_rate, false_alarm_rate, .. } = pair[1];
+            let precision = detection_rate / (detection_rate + false_alarm_rate * self.imbalance);
+            (detection_rate - pair[0].detection_rate) * precision
+        };
+        self.points.windows(2).map(term).sum()
     }
 
     /// One point for each distinct score, and the end.

@@ -59,13 +59,19 @@ impl Block {
 #[derive(Debug, Clone)]
 pub struct Section {
     title: String,
+    link: Option<String>,
     blocks: Vec<Block>,
 }
 
 impl Section {
     /// An empty section.
     pub fn new(title: impl Into<String>) -> Self {
-        Self { title: title.into(), blocks: Vec::new() }
+        Self { title: title.into(), link: None, blocks: Vec::new() }
+    }
+
+    /// Sets the text of its link in the page's bar, which is otherwise the title.
+    pub fn link(self, text: impl Into<String>) -> Self {
+        Self { link: Some(text.into()), ..self }
     }
 
     /// Appends any block.
@@ -131,8 +137,8 @@ impl Page {
     pub fn to_html(&self) -> Result<String, Error> {
         let mut sections = Vec::new();
         for section in &self.sections {
-            sections
-                .push(context!(title => printable(&section.title), body => Value::from_safe_string(section.body()?)));
+            let (title, link) = (printable(&section.title), printable(section.link.as_ref().unwrap_or(&section.title)));
+            sections.push(context!(title, link, body => Value::from_safe_string(section.body()?)));
         }
         let page = context!(title => printable(&self.title), subtitle => printable(&self.subtitle), sections);
         render(include_str!("page.html"), page)
