@@ -14,7 +14,7 @@ pub use duplicates::{Duplicates, distinct_traces};
 pub use error::DataError;
 pub use estimator::{DecisionFunction, Estimator, Update};
 pub use label::{Label, ToLabel};
-pub use row::{Row, RowBuf};
+pub use row::{DoubleRow, DoubleRowBuf, Row, RowBuf};
 pub use rows::Rows;
 pub use training_set::{TrainingSet, check_weights};
 

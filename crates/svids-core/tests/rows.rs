@@ -2,7 +2,7 @@
 
 use ndarray::array;
 use proptest::prelude::*;
-use svids_core::{DataError, Duplicates, Row, Rows};
+use svids_core::{DataError, Duplicates, Row, RowBuf, Rows};
 
 #[test]
 fn a_column_major_array_gives_its_logical_rows() {
@@ -21,6 +21,29 @@ fn bad_parts_are_named() {
     let nan = Rows::sparse(9, vec![0, 0, 1], vec![7], vec![f32::NAN]).unwrap();
     assert_eq!(nan.check_finite(), Err(DataError::NotFinite { row: 1, column: 7 }));
     assert!(serde_json::from_str::<Rows>(r#"{"len":2,"width":1,"values":[1],"sparse":null}"#).is_err());
+}
+
+#[test]
+fn doubles_survive_every_copy_and_serde() {
+    let table = array![[0.5, 0.0], [1e9 + 0.25, 1e-60], [0.0, -1e200]];
+    let dense = Rows::from(&table);
+    assert_eq!((dense.check_finite(), dense.values()[2]), (Ok(()), 1e9));
+    let mut sparse = Rows::new_sparse(2);
+    sparse.append(&dense).unwrap();
+    assert_eq!(*sparse.values_f64(), [0.5, 1e9 + 0.25, 1e-60, -1e200]);
+    for rows in [dense, sparse] {
+        assert_eq!(rows.select(&[2, 1]).row(1).entries().collect::<Vec<_>>(), [(0, 1e9 + 0.25), (1, 1e-60)]);
+        assert_eq!([0, 1].map(|row| rows.select(&[row]).rounding_error()), [0.0, 0.25]);
+        assert_ne!(rows.row(1), rows.row(1).rounded());
+        assert_eq!(serde_json::from_str::<Rows>(&serde_json::to_string(&rows).unwrap()).unwrap(), rows);
+        let saved = serde_json::to_string(&RowBuf::from(rows.row(2))).unwrap();
+        assert_eq!(serde_json::from_str::<RowBuf>(&saved).unwrap().as_row(), rows.row(2));
+    }
+    assert_eq!(
+        Rows::from(&array![[1e200, f64::INFINITY]]).check_finite(),
+        Err(DataError::NotFinite { row: 0, column: 1 })
+    );
+    assert_eq!(Rows::from(&array![[0.5_f64]]), Rows::from(&array![[0.5_f32]]));
 }
 
 proptest! {

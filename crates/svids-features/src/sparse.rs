@@ -70,7 +70,7 @@ fn listed_columns(rows: &Rows<'_>) -> usize {
 impl SparseEncoder {
     /// Learns the columns in use and their scales. Of `spec`, it follows `transform`, `scale` and `clip`.
     pub fn fit<'a>(rows: impl Into<Rows<'a>>, spec: &EncoderSpec) -> Result<Self, Error> {
-        let rows = rows.into();
+        let rows = rows.into().rounded();
         spec.check()?;
         require(spec.transform != Transform::Rank, "transform", "`none` or `log` for sparse rows")?;
         require(spec.scale != Scale::Spread, "scale", "`none`, `min-max` or `standard` for sparse rows")?;
@@ -129,7 +129,7 @@ impl SparseEncoder {
 
     /// The rows renumbered and scaled. Columns that training lacked keep their scale.
     pub fn transform<'a>(&self, rows: impl Into<Rows<'a>>) -> Result<Rows<'static>, Error> {
-        let rows = rows.into();
+        let rows = rows.into().rounded();
         rows.check_finite()?;
         let listed = listed_columns(&rows) as u32;
         let features: Vec<u32> =

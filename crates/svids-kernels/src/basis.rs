@@ -1,22 +1,23 @@
 use std::any::Any;
+use std::borrow::Cow;
 use std::cell::Cell;
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use svids_core::Row;
 
-use crate::curve::Curve;
-use crate::inner::Inner;
+use crate::function::KernelFunction;
+use crate::inner::{DoubleQuery, Inner};
 use crate::panels::{Panels, Push};
-use crate::postings::{Matches, Postings};
+use crate::postings::{Postings, SparseQuery};
 use crate::queries::{Prepare, Queries};
 use crate::{Block, Isa, Kernel, LANES, Real};
 
-/// Queries taken through each panel together.
+/// The most queries in a batch. They are computed against one panel after another.
 pub(crate) const QUERIES: usize = 64;
 
-/// Roughly the processor cycles below which a job is not worth handing to a second thread.
-pub(crate) const THREAD_WORTHY: f64 = 60_000.0;
+/// Roughly the processor cycles below which work is not worth handing to a second thread.
+pub(crate) const MIN_PARALLEL_CYCLES: f64 = 60_000.0;
 
 /// How a [`Basis`] stores its vectors.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,15 +53,15 @@ enum Store<T> {
 }
 
 /// Vectors laid out for computing their kernel values with other rows, in precision `T`: the building block of the
-/// solvers. It trusts its input to be finite; [`Combination`](crate::Combination) is the checked interface.
+/// solvers. It assumes its input to be finite; [`Combination`](crate::Combination) is the checked interface.
 #[derive(Debug, Clone)]
 pub struct Basis<T> {
     kernel: Kernel,
     store: Store<T>,
     len: usize,
     cycles_per_value: f64,
-    /// See [`Prepare::crowded`].
-    pub(crate) crowded: bool,
+    /// See [`Prepare::batched`].
+    pub(crate) batched: bool,
     pub(crate) isa: Isa,
 }
 
@@ -74,48 +75,60 @@ pub(crate) struct Scratch<T> {
 }
 
 impl<T: Real> Scratch<T> {
-    /// Runs `work` with the buffers that this thread used last. For one query, new ones would cost more than the sums.
+    /// Runs `work` with the buffers that this thread used last. For one query, allocating would cost more than computing.
     pub fn with(work: impl FnOnce(&mut Self)) {
-        thread_local!(static SPARE: Cell<Option<Box<dyn Any>>> = const { Cell::new(None) });
-        let spare = SPARE.try_with(Cell::take).ok().flatten();
-        let mut scratch = spare.and_then(|spare| spare.downcast::<Self>().ok()).unwrap_or_default();
+        thread_local!(static CACHED: Cell<Option<Box<dyn Any>>> = const { Cell::new(None) });
+        let cached = CACHED.try_with(Cell::take).ok().flatten();
+        let mut scratch = cached.and_then(|cached| cached.downcast::<Self>().ok()).unwrap_or_default();
         work(&mut scratch);
-        let _ = SPARE.try_with(|spare| spare.set(Some(scratch)));
+        let _ = CACHED.try_with(|cached| cached.set(Some(scratch)));
     }
 }
 
 impl<T: Real> Basis<T> {
     /// A basis with no vectors yet.
     pub fn new(kernel: Kernel, layout: Layout) -> Self {
-        Self::with_room_for(kernel, layout, &[], 4.0)
+        Self::with_capacity_for(kernel, layout, &[], 4.0)
     }
 
     /// A basis of `vectors`, in the layout that suits them.
     pub fn of(kernel: Kernel, vectors: &[Row<'_>]) -> Self {
         let (layout, cycles_per_value) = Layout::plan(vectors);
-        let mut basis = Self::with_room_for(kernel, layout, vectors, cycles_per_value);
+        let mut basis = Self::with_capacity_for(kernel, layout, vectors, cycles_per_value);
         vectors.iter().for_each(|row| basis.push(*row));
         basis
     }
 
-    fn with_room_for(kernel: Kernel, layout: Layout, vectors: &[Row<'_>], cycles_per_value: f64) -> Self {
+    fn with_capacity_for(kernel: Kernel, layout: Layout, vectors: &[Row<'_>], cycles_per_value: f64) -> Self {
         let store = match layout {
             Layout::Panels(width) => Store::Panels(Panels::new(width, vectors.len())),
-            Layout::Postings => Store::Postings(Postings::with_room_for(vectors)),
+            Layout::Postings => Store::Postings(Postings::with_capacity_for(vectors)),
         };
-        Self { kernel, store, len: 0, cycles_per_value, crowded: false, isa: Isa::detect() }
+        Self { kernel, store, len: 0, cycles_per_value, batched: false, isa: Isa::detect() }
     }
 
-    /// Appends a vector.
+    /// Appends a vector. One that [needs `f64`](Kernel::needs_f64) belongs in a `Basis<f64>`; a query that needs it may
+    /// be put to either kind.
     ///
     /// # Panics
     /// If it has a column past the width of [`Layout::Panels`].
     pub fn push(&mut self, row: Row<'_>) {
+        let row = self.kernel.narrow_row(row);
         match &mut self.store {
             Store::Panels(panels) => self.isa.run(Push { panels, index: self.len, row }),
-            Store::Postings(postings) => postings.push(row),
+            Store::Postings(postings) => postings.push(self.kernel, row),
         }
         self.len += 1;
+    }
+
+    /// The number of vectors.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no vectors.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
     }
 
     /// The blocks that hold one kernel value for each vector.
@@ -147,8 +160,8 @@ impl<T: Real> Basis<T> {
                 }
             })
         };
-        let worthy = (THREAD_WORTHY / self.cycles_per_query()).ceil() as usize;
-        let share = queries.len().div_ceil(rayon::current_num_threads()).min(QUERIES).max(worthy);
+        let min_share = (MIN_PARALLEL_CYCLES / self.cycles_per_query()).ceil() as usize;
+        let share = queries.len().div_ceil(rayon::current_num_threads()).min(QUERIES).max(min_share);
         if queries.len() <= share {
             fill((queries, out));
         } else {
@@ -170,10 +183,16 @@ impl<T: Real> Basis<T> {
         scratch: &mut Scratch<T>,
         sink: &mut dyn FnMut(usize, &mut [Block<T>]),
     ) {
-        let (Scratch { batch, bases, dots, tile }, radial) = (scratch, self.kernel.is_radial());
+        let (Scratch { batch, bases, dots, tile }, kernel, radial) = (scratch, self.kernel, self.kernel.is_radial());
+        // Queries that need `f64` have a loop of their own. An empty row keeps their place in the batch.
+        let (mut rows, mut doubles) = (Cow::Borrowed(queries), Vec::new());
+        for (at, query) in queries.iter().enumerate().filter(|(_, query)| kernel.needs_f64(**query)) {
+            rows.to_mut()[at] = Row::Dense(&[]);
+            doubles.push((at, query.entries().collect::<Vec<_>>()));
+        }
         let step = match &self.store {
             Store::Panels(panels) => {
-                self.isa.run(Prepare { kernel: self.kernel, panels, rows: queries, batch, crowded: self.crowded });
+                self.isa.run(Prepare { kernel, panels, rows: &rows, batch, batched: self.batched });
                 (16 / queries.len()).max(1)
             }
             Store::Postings(_) => self.blocks().max(1),
@@ -185,13 +204,23 @@ impl<T: Real> Basis<T> {
             match &self.store {
                 Store::Panels(panels) => {
                     let inner = Inner { isa: self.isa, radial, panels, batch };
-                    span.clone().for_each(|number| inner.fill(number, bases, &mut tile[number - block..], span.len()));
+                    for number in span.clone() {
+                        let out = &mut tile[number - block..];
+                        if doubles.len() < queries.len() {
+                            inner.fill(number, bases, out, span.len());
+                        }
+                        let panel = &panels.columns[number * panels.width..][..panels.width];
+                        for (at, entries) in &doubles {
+                            self.isa.run(DoubleQuery { radial, panel, entries, out: &mut out[at * span.len()] });
+                        }
+                    }
                 }
                 Store::Postings(postings) => {
-                    self.isa.run(Matches { postings, radial, query: queries[0], first_block: block, dots, tile })
+                    let query = kernel.narrow_row(queries[0]);
+                    self.isa.run(SparseQuery { postings, kernel, query, first_block: block, dots, tile })
                 }
             }
-            self.isa.run(Curve { kernel: self.kernel, tile });
+            self.isa.run(KernelFunction { kernel, tile });
             sink(block, tile);
         }
     }

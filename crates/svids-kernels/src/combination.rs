@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use svids_core::{DataError, Row, Rows, check_weights};
 
 use crate::kernel::check_queries;
-use crate::product::Weighted;
+use crate::product::KernelSums;
 use crate::{Block, Error, Kernel, LANES, Precision, Product};
 
 /// The point `Σ_j c_j φ(z_j)` of a kernel's feature space: a class centre, a sphere's centre, an SVM's normal vector.
@@ -27,6 +27,7 @@ impl Combination {
     /// The point with one coefficient for each of `vectors`.
     pub fn new(kernel: Kernel, vectors: Rows<'static>, coefficients: Vec<f64>) -> Result<Self, Error> {
         kernel.check()?;
+        let vectors = kernel.narrow(vectors);
         vectors.check_finite()?;
         DataError::check_length("coefficients", vectors.len(), coefficients.len())?;
         coefficients.iter().try_for_each(|c| Error::check_parameter("each coefficient", *c, true, "finite"))?;
@@ -35,7 +36,7 @@ impl Combination {
 
     /// The mean of `rows` in feature space, weighted if `weights` are given.
     pub fn mean<'a>(kernel: Kernel, rows: impl Into<Rows<'a>>, weights: Option<&[f64]>) -> Result<Self, Error> {
-        let rows = rows.into().into_owned();
+        let rows = kernel.narrow(rows.into()).into_owned();
         let mut shares = weights.map_or_else(|| vec![1.0; rows.len()], <[f64]>::to_vec);
         check_weights(&shares, rows.len())?;
         let total: f64 = shares.iter().sum();
@@ -66,15 +67,15 @@ impl Combination {
 
     /// `Σ_j c_j K(x, z_j)` for each row `x`: its dot product with the point.
     pub fn project<'a>(&self, rows: impl Into<Rows<'a>>) -> Result<Vec<f64>, Error> {
-        let rows = rows.into();
+        let rows = self.kernel.narrow(rows.into());
         check_queries(&rows, &self.vectors)?;
         Error::unless_overflowed(self.product().apply(rows.len(), &|index| rows.row(index)))
     }
 
     /// [`Combination::project`] for one row.
     pub fn project_row(&self, row: Row<'_>) -> Result<f64, Error> {
-        if let (Row::Dense(values), false) = (row, self.vectors.is_sparse()) {
-            DataError::check_length("columns", self.vectors.width(), values.len())?;
+        if row.columns().is_none() && !self.vectors.is_sparse() {
+            DataError::check_length("columns", self.vectors.width(), row.width())?;
         }
         row.check(0)?;
         Ok(Error::unless_overflowed(self.product().apply(1, &|_| row))?[0])
@@ -96,7 +97,7 @@ impl Combination {
 
     /// The feature-space distance from each row to the point.
     pub fn distances<'a>(&self, rows: impl Into<Rows<'a>>) -> Result<Vec<f64>, Error> {
-        let rows = rows.into();
+        let rows = self.kernel.narrow(rows.into());
         let distance = |(row, dot): (Row<'_>, f64)| root(self.kernel.diagonal(row) - 2.0 * dot + self.squared_norm());
         Error::unless_overflowed(rows.iter().zip(self.project(&rows)?).map(distance).collect())
     }
@@ -133,7 +134,7 @@ pub fn summed_distances<'a, 'b>(
     vectors: impl Into<Rows<'b>>,
     weights: &[f64],
 ) -> Result<Vec<f64>, Error> {
-    sum_distances(kernel, &rows.into(), &vectors.into(), weights)
+    sum_distances(kernel, &kernel.narrow(rows.into()), &kernel.narrow(vectors.into()), weights)
 }
 
 fn sum_distances(kernel: Kernel, rows: &Rows<'_>, vectors: &Rows<'_>, weights: &[f64]) -> Result<Vec<f64>, Error> {
@@ -149,8 +150,8 @@ fn sum_distances(kernel: Kernel, rows: &Rows<'_>, vectors: &Rows<'_>, weights: &
             *value = root(own + other - 2.0 * *value);
         }
     };
-    let weighted = Weighted::new(kernel, &vectors.iter().collect::<Vec<_>>(), weights, 1);
-    Error::unless_overflowed(weighted.apply(rows.len(), &|index| rows.row(index), Some(&to_distances)))
+    let kernel_sums = KernelSums::new(kernel, &vectors.iter().collect::<Vec<_>>(), weights, 1);
+    Error::unless_overflowed(kernel_sums.apply(rows.len(), &|index| rows.row(index), Some(&to_distances)))
 }
 
 #[derive(Deserialize)]

@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
-use crate::panels::{Flags, Panels};
-use crate::queries::{Queries, Team};
-use crate::simd::Job;
+use crate::panels::{Bytes, Panels};
+use crate::queries::{MicroTile, Queries};
+use crate::simd::SimdLoop;
 use crate::{Block, Isa, LANES, Real};
 
-/// Columns taken for every query before the next ones, so that this part of a wide panel stays in the L1 cache.
+/// A wide panel is processed in runs of this many columns, so that each run stays in the L1 cache for all queries.
 const COLUMN_RUN: usize = 64;
 
 /// Eight sums hide the latency of a multiply-add and still leave registers free.
@@ -26,18 +26,18 @@ pub(crate) struct Inner<'a, T> {
 impl<T: Real> Inner<'_, T> {
     /// Writes each query's results for panel `number` to every `stride`-th block of `out`. `bases` is scratch space.
     ///
-    /// Each kind of team has a job of its own: compiled into one function, the loops run out of registers.
+    /// Each kind of micro-tile is dispatched separately, because in one function the loops run out of registers.
     pub fn fill(&self, number: usize, bases: &mut Vec<Block<T>>, out: &mut [Block<T>], stride: usize) {
         let Self { isa, radial, panels, batch } = *self;
         let (columns, norms) = (number * panels.width..(number + 1) * panels.width, &panels.squared_norms[number]);
-        if let (Some(flags), false) = (&panels.flags, batch.overlaps.is_empty()) {
-            isa.run(Overlaps { flags: &flags[columns.clone()], norms, batch, out, stride });
+        if let (Some(bytes), false) = (&panels.bytes, batch.binary.is_empty()) {
+            isa.run(BinaryDistances { bytes: &bytes[columns.clone()], norms, batch, out, stride });
         }
         let (panel, zero) = (&panels.columns[columns], [Block::splat(0.0)]);
         bases.resize(bases.len().max(1 + batch.common.len()), zero[0]);
         bases[0] = if radial { *norms } else { zero[0] };
-        let whole = Pass { panel, batch, run: 0..panels.width, bases: &zero, stride: 1 };
-        whole.add::<true, 1>(isa, &batch.common, &mut bases[1..]);
+        let shared = Pass { panel, batch, run: 0..panels.width, bases: &zero, stride: 1 };
+        shared.add::<true, 1>(isa, &batch.common, &mut bases[1..]);
         for first in (0..batch.longest.max(1)).step_by(COLUMN_RUN) {
             let pass = Pass { panel, batch, run: first..first + COLUMN_RUN, bases, stride };
             pass.add::<true, 2>(isa, &batch.differences[1], out);
@@ -49,36 +49,36 @@ impl<T: Real> Inner<'_, T> {
 }
 
 /// Squared distances between rows of zeros and ones, from counts of the ones that they share.
-struct Overlaps<'a, T> {
-    flags: &'a [Flags],
+struct BinaryDistances<'a, T> {
+    bytes: &'a [Bytes],
     norms: &'a Block<T>,
     batch: &'a Queries<T>,
     out: &'a mut [Block<T>],
     stride: usize,
 }
 
-impl<T: Real> Job<T> for Overlaps<'_, T> {
+impl<T: Real> SimdLoop<T> for BinaryDistances<'_, T> {
     type Output = ();
 
     #[inline(always)]
     fn run<S: Simd, V: SimdFloat<S, Element = T>>(self, _: S) {
-        let Self { flags, norms, batch, out, stride } = self;
+        let Self { bytes, norms, batch, out, stride } = self;
         let norms = *norms;
-        for team in &batch.overlaps {
-            let (mut shared, offset) = ([0_u8; LANES], batch.values[team.values[0]]);
-            for column in &batch.columns[team.columns.clone()] {
-                for (shared, flag) in shared.iter_mut().zip(&flags[*column as usize].0) {
-                    *shared = shared.wrapping_add(*flag);
+        for micro in &batch.binary {
+            let (mut shared, offset) = ([0_u8; LANES], batch.values[micro.values[0]]);
+            for column in &batch.columns[micro.columns.clone()] {
+                for (shared, byte) in shared.iter_mut().zip(&bytes[*column as usize].0) {
+                    *shared = shared.wrapping_add(*byte);
                 }
             }
-            for ((out, norm), shared) in out[team.members[0] * stride].0.iter_mut().zip(&norms.0).zip(shared) {
+            for ((out, norm), shared) in out[micro.results[0] * stride].0.iter_mut().zip(&norms.0).zip(shared) {
                 *out = *norm + offset - T::from(shared) * T::of(2.0);
             }
         }
     }
 }
 
-/// One `run` of each team's columns. The first starts from `bases`, and later ones from the results so far.
+/// One `run` of each micro-tile's columns. The first starts from `bases`, and later ones from the results so far.
 struct Pass<'a, T> {
     panel: &'a [Block<T>],
     batch: &'a Queries<T>,
@@ -89,39 +89,44 @@ struct Pass<'a, T> {
 
 impl<T: Real> Pass<'_, T> {
     #[inline]
-    fn add<const DIFFERENCE: bool, const SIZE: usize>(&self, isa: Isa, teams: &[Team], out: &mut [Block<T>]) {
-        if !teams.is_empty() {
-            isa.run(Add::<T, DIFFERENCE, SIZE> { pass: self, teams, out });
+    fn add<const DIFFERENCE: bool, const SIZE: usize>(
+        &self,
+        isa: Isa,
+        micro_tiles: &[MicroTile],
+        out: &mut [Block<T>],
+    ) {
+        if !micro_tiles.is_empty() {
+            isa.run(Add::<T, DIFFERENCE, SIZE> { pass: self, micro_tiles, out });
         }
     }
 }
 
-/// Sums the squared differences or products of teams of `SIZE` queries.
+/// Sums the squared differences or products of micro-tiles of `SIZE` queries.
 struct Add<'a, T, const DIFFERENCE: bool, const SIZE: usize> {
     pass: &'a Pass<'a, T>,
-    teams: &'a [Team],
+    micro_tiles: &'a [MicroTile],
     out: &'a mut [Block<T>],
 }
 
-impl<T: Real, const DIFFERENCE: bool, const SIZE: usize> Job<T> for Add<'_, T, DIFFERENCE, SIZE> {
+impl<T: Real, const DIFFERENCE: bool, const SIZE: usize> SimdLoop<T> for Add<'_, T, DIFFERENCE, SIZE> {
     type Output = ();
 
     #[inline(always)]
     fn run<S: Simd, V: SimdFloat<S, Element = T>>(self, simd: S) {
         let used = (SUMS / SIZE).min(LANES / V::LEN);
-        let Self { pass, teams, out } = self;
+        let Self { pass, micro_tiles, out } = self;
         let (panel, bases, stride, Range { start, end }) = (pass.panel, pass.bases, pass.stride, pass.run.clone());
         let (all_columns, all_values) = (&pass.batch.columns[..], &pass.batch.values[..]);
-        for team in teams {
-            let (first, last) = (team.columns.start + start, team.columns.end.min(team.columns.start + end));
+        for micro in micro_tiles {
+            let (first, last) = (micro.columns.start + start, micro.columns.end.min(micro.columns.start + end));
             let Some(columns) = all_columns.get(first..last) else { continue };
             let length = 1 + start + columns.len();
             let (one, other) =
-                (&all_values[team.values[0]..][..length], &all_values[team.values[SIZE - 1]..][..length]);
+                (&all_values[micro.values[0]..][..length], &all_values[micro.values[SIZE - 1]..][..length]);
             let (offsets, values) = ([one[0], other[0]], one[1 + start..].iter().zip(&other[1 + start..]));
             let mut places = [0; SIZE];
-            places.iter_mut().zip(team.members).for_each(|(place, member)| *place = member * stride);
-            let (Ok(mut out), base) = (out.get_disjoint_mut(places), &bases[team.base]) else { continue };
+            places.iter_mut().zip(micro.results).for_each(|(place, member)| *place = member * stride);
+            let (Ok(mut out), base) = (out.get_disjoint_mut(places), &bases[micro.base]) else { continue };
             for strip in 0..LANES / (used * V::LEN) {
                 let lane = |k: usize| (strip * used + k) * V::LEN;
                 let mut sums = [[V::splat(simd, T::default()); SUMS]; SIZE];
@@ -147,6 +152,49 @@ impl<T: Real, const DIFFERENCE: bool, const SIZE: usize> Job<T> for Add<'_, T, D
                         out.store(lane(k), *sum);
                     }
                 }
+            }
+        }
+    }
+}
+
+/// The squared distances or dot products of one query with a panel, summed in `f64` whatever the panel's precision.
+pub(crate) struct DoubleQuery<'a, T> {
+    pub radial: bool,
+    pub panel: &'a [Block<T>],
+    /// The query's non-zero values, in column order.
+    pub entries: &'a [(usize, f64)],
+    pub out: &'a mut Block<T>,
+}
+
+impl<T: Real> SimdLoop<f64> for DoubleQuery<'_, T> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd, V: SimdFloat<S, Element = f64>>(self, simd: S) {
+        let Self { radial, panel, entries, out } = self;
+        let (within, past) = entries.split_at(entries.partition_point(|(column, _)| *column < panel.len()));
+        let offset = if radial { past.iter().map(|(_, value)| value * value).sum() } else { 0.0 };
+        for (strip, out) in out.0.chunks_exact_mut(SUMS * V::LEN).enumerate() {
+            let mut sums = [V::splat(simd, offset); SUMS];
+            let lane = |k: usize| (strip * SUMS + k) * V::LEN;
+            if radial {
+                let mut entries = within.iter().peekable();
+                for (column, stored) in panel.iter().enumerate() {
+                    let value = V::splat(simd, entries.next_if(|entry| entry.0 == column).map_or(0.0, |entry| entry.1));
+                    for (k, sum) in sums.iter_mut().enumerate() {
+                        let difference = value - stored.convert::<S, f64, V>(simd, lane(k));
+                        *sum = difference.mul_add_precise(difference, *sum);
+                    }
+                }
+            } else {
+                for (column, value) in within {
+                    for (k, sum) in sums.iter_mut().enumerate() {
+                        *sum = panel[*column].convert::<S, f64, V>(simd, lane(k)).mul_add_precise(*value, *sum);
+                    }
+                }
+            }
+            for (out, sum) in out.chunks_exact_mut(V::LEN).zip(sums) {
+                out.iter_mut().zip(sum.to_array()).for_each(|(out, sum)| *out = T::of(sum));
             }
         }
     }

@@ -2,10 +2,11 @@
 
 mod basis;
 mod combination;
-mod curve;
 mod error;
+mod function;
 mod inner;
 mod kernel;
+pub mod linear;
 mod order;
 mod panels;
 mod pattern;
@@ -21,6 +22,6 @@ pub use basis::{Basis, Layout};
 pub use combination::{Combination, summed_distances};
 pub use error::Error;
 pub use kernel::Kernel;
-pub use order::alike_together;
+pub use order::order_by_pattern;
 pub use product::{Precision, Product};
 pub use simd::{Block, Isa, LANES, Real};

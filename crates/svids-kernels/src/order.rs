@@ -1,4 +1,4 @@
-//! The order in which rows are cheapest to take through a panel.
+//! The order of queries in which a kernel product is fastest.
 
 use fearless_simd::prelude::*;
 use rayon::prelude::*;
@@ -6,37 +6,37 @@ use svids_core::Row;
 
 use crate::Isa;
 use crate::pattern::pattern;
-use crate::simd::Job;
+use crate::simd::SimdLoop;
 
-/// Rows that one thread describes at a time.
+/// The rows whose sort keys one thread computes at a time.
 const SHARE: usize = 2048;
 
 /// The numbers of `count` rows, in an order that puts those with the same zeros and ones together, and short ones first.
-/// As queries, neighbours then share work, and the processor predicts their equal loop lengths. Among like rows the
-/// order is kept. Beyond 2^32 rows, nothing moves.
-pub fn alike_together<'a>(count: usize, row: &(dyn Fn(usize) -> Row<'a> + Sync)) -> Vec<usize> {
+/// Adjacent queries then share partial sums, and the processor predicts their equal loop lengths. The sort is stable.
+/// More than 2^32 rows are left in their order.
+pub fn order_by_pattern<'a>(count: usize, row: &(dyn Fn(usize) -> Row<'a> + Sync)) -> Vec<usize> {
     if u32::try_from(count).is_err() {
         return (0..count).collect();
     }
     let mut keys: Vec<u64> = (0..count as u64).collect();
-    let describe = |keys: &mut [u64]| Isa::detect().run(Describe { keys, row });
+    let fill_keys = |keys: &mut [u64]| Isa::detect().run(SortKeys { keys, row });
     if count <= SHARE {
-        describe(&mut keys);
+        fill_keys(&mut keys);
         keys.sort_unstable();
     } else {
-        keys.par_chunks_mut(SHARE).for_each(describe);
+        keys.par_chunks_mut(SHARE).for_each(fill_keys);
         keys.par_sort_unstable();
     }
     keys.into_iter().map(|key| key as u32 as usize).collect()
 }
 
 /// Fills the upper half of each key, whose lower half is a row's number.
-struct Describe<'a, 'r> {
+struct SortKeys<'a, 'r> {
     keys: &'a mut [u64],
     row: &'a (dyn Fn(usize) -> Row<'r> + Sync),
 }
 
-impl Job<f32> for Describe<'_, '_> {
+impl SimdLoop<f32> for SortKeys<'_, '_> {
     type Output = ();
 
     #[inline(always)]
@@ -45,8 +45,9 @@ impl Job<f32> for Describe<'_, '_> {
         for key in self.keys {
             // The count and a hash of the columns that are 1, and of the other non-zero ones.
             let mut parts = [(0, 0); 2];
-            match (self.row)(*key as usize) {
-                Row::Dense(values) => {
+            let row = (self.row)(*key as usize);
+            match (row.columns(), row.values()) {
+                (None, values) => {
                     for chunk in values.chunks(64) {
                         let [set, ones] = pattern(simd, chunk);
                         for ((count, hash), bits) in parts.iter_mut().zip([ones, set ^ ones]) {
@@ -54,7 +55,7 @@ impl Job<f32> for Describe<'_, '_> {
                         }
                     }
                 }
-                Row::Sparse { columns, values } => {
+                (Some(columns), values) => {
                     for (column, value) in columns.iter().zip(values) {
                         let (count, hash) = &mut parts[usize::from(*value != 1.0)];
                         (*count, *hash) = (*count + 1, mix(*hash, u64::from(*column) + 1));

@@ -2,14 +2,15 @@
 
 use fearless_simd::prelude::*;
 
-/// Up to this squared length, sums of products of whole numbers are exact in `f32`.
+/// Up to this squared length, sums of products of integers are exact in `f32`.
 const EXACT_NORM: f64 = (1 << 22) as f64;
 
+/// Whether `values` are integers small enough for their dot products to be exact in `f32`.
 #[inline(always)]
-pub(crate) fn is_whole(values: impl Iterator<Item = f32>, squared_norm: f64) -> bool {
-    // Adding this rounds to a whole number, without the conversion that would keep the loop scalar.
+pub(crate) fn is_integral(values: impl Iterator<Item = f32>, squared_norm: f64) -> bool {
+    // Adding this rounds to an integer, without the conversion that would keep the loop scalar.
     const ROUNDER: f32 = (3 << 22) as f32;
-    squared_norm <= EXACT_NORM && values.fold(true, |whole, value| whole & (value + ROUNDER - ROUNDER == value))
+    squared_norm <= EXACT_NORM && values.fold(true, |all, value| all & (value + ROUNDER - ROUNDER == value))
 }
 
 /// For at most 64 `values`, a bit for each that is not 0, and a bit for each that is 1.
@@ -31,7 +32,7 @@ pub(crate) fn pattern<S: Simd>(simd: S, values: &[f32]) -> [u64; 2] {
     [set, ones]
 }
 
-/// The columns of the set bits of word number `word`, with a length that is known in advance.
+/// The columns of the set bits of word number `word`. The iterator knows its length, so `extend` reserves once.
 #[inline(always)]
 pub(crate) fn set_bits(word: usize, mut bits: u64) -> impl Iterator<Item = u32> {
     (0..bits.count_ones()).map(move |_| {

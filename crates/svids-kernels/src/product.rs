@@ -2,20 +2,21 @@ use fearless_simd::prelude::*;
 use rayon::prelude::*;
 use svids_core::Row;
 
-use crate::basis::{Scratch, THREAD_WORTHY};
-use crate::simd::Job;
-use crate::{Basis, Block, Kernel, LANES, Real, alike_together};
+use crate::basis::{MIN_PARALLEL_CYCLES, Scratch};
+use crate::linear::{add_scaled, dot};
+use crate::simd::SimdLoop;
+use crate::{Basis, Block, Kernel, LANES, Real, order_by_pattern};
 
 /// Partial sums kept for each result, whatever the vector width, so that the order of addition is fixed.
 const PARTS: usize = 16;
 
 /// The most queries that a thread takes at a time.
-const LARGEST_SHARE: usize = 1024;
+const MAX_SHARE: usize = 1024;
 
-/// The most queries that are put in order together: few enough that they are still in the cache when their turn comes.
+/// The most queries that are sorted together. So few are still in the processor's cache when they are computed.
 const ORDERED: usize = 32_768;
 
-/// The most weights that the linear kernel's sums are collapsed to.
+/// The most entries of the linear kernel's weight vectors. Beyond it, the linear kernel is treated like any other.
 const LINEAR_LIMIT: usize = 1 << 24;
 
 /// The precision of kernel values. Their weighted sums are always kept in `f64`.
@@ -28,19 +29,15 @@ pub enum Precision {
 }
 
 impl Precision {
-    /// Single where `f32` can hold the parameters and the values of `kernel`, which reach `magnitude`, and where
-    /// its rounding, times coefficients of length `norm`, stays below `tolerance`.
+    /// The precision for kernel values of up to `magnitude` and a coefficient vector of Euclidean norm `norm`. It is
+    /// single if `f32` has the range for them and the rounding error of their sum stays below `tolerance`.
     pub fn needed(kernel: Kernel, magnitude: f64, norm: f64, tolerance: f64) -> Self {
-        let gamma = match kernel {
-            Kernel::Linear => 1.0,
-            Kernel::Rbf { gamma } | Kernel::Polynomial { gamma, .. } | Kernel::Sigmoid { gamma, .. } => gamma,
-        };
-        let in_range = [gamma, magnitude, norm].iter().all(|value| (1e-15..1e15).contains(value));
+        let in_range = [kernel.gamma(), magnitude, norm].iter().all(|value| (1e-15..1e15).contains(value));
         if in_range && <f32 as Real>::EPSILON * magnitude * norm <= tolerance { Self::Single } else { Self::Double }
     }
 
-    /// The precision for scoring rows not yet seen against `coefficients`: single where that errs by less than about
-    /// 0.001, and only for the RBF kernel, whose values are bounded whatever the row.
+    /// The precision for a decision function with `coefficients`. It is single if the error stays below about 0.001,
+    /// which can be known only for the RBF kernel, whose values are bounded whatever the row.
     pub fn for_scoring(kernel: Kernel, coefficients: &[f64]) -> Self {
         let norm = coefficients.iter().map(|c| c * c).sum::<f64>().sqrt();
         if kernel.is_radial() { Self::needed(kernel, 1.0, norm, 1e-3) } else { Self::Double }
@@ -48,7 +45,7 @@ impl Precision {
 }
 
 /// Sums `Σ_j c_j K(x, z_j)` over fixed vectors `z`, for one or several sets of coefficients, without ever storing the
-/// kernel matrix. It trusts its input to be finite; [`Combination`](crate::Combination) is the checked interface.
+/// kernel matrix. It assumes its input to be finite; [`Combination`](crate::Combination) is the checked interface.
 #[derive(Debug, Clone)]
 pub struct Product {
     outputs: usize,
@@ -59,12 +56,13 @@ pub struct Product {
 enum Engine {
     /// The linear kernel's `Σ_j c_j z_j`, one output after another.
     Weights(Vec<f64>),
-    Single(Weighted<f32>),
-    Double(Weighted<f64>),
+    Single(KernelSums<f32>),
+    Double(KernelSums<f64>),
 }
 
 impl Product {
-    /// `coefficients` holds `outputs` values for each of `vectors`, one vector after another.
+    /// `coefficients` holds `outputs` values for each of `vectors`, one vector after another. If a vector
+    /// [needs `f64`](Kernel::needs_f64), the precision is double whatever is asked for.
     pub fn new(
         kernel: Kernel,
         precision: Precision,
@@ -77,17 +75,17 @@ impl Product {
         let engine = if kernel == Kernel::Linear && width * outputs <= LINEAR_LIMIT {
             let mut weights = vec![0.0; width * outputs];
             for (row, coefficients) in vectors.iter().zip(coefficients.chunks(outputs)) {
-                for (column, value) in row.nonzeros() {
-                    for (output, coefficient) in coefficients.iter().enumerate() {
-                        weights[output * width + column] += coefficient * f64::from(value);
+                for (weights, coefficient) in weights.chunks_mut(width.max(1)).zip(coefficients) {
+                    if *coefficient != 0.0 {
+                        add_scaled(weights, *coefficient, *row);
                     }
                 }
             }
             Engine::Weights(weights)
-        } else if precision == Precision::Single {
-            Engine::Single(Weighted::new(kernel, vectors, coefficients, outputs))
+        } else if precision == Precision::Single && !vectors.iter().any(|row| kernel.needs_f64(*row)) {
+            Engine::Single(KernelSums::new(kernel, vectors, coefficients, outputs))
         } else {
-            Engine::Double(Weighted::new(kernel, vectors, coefficients, outputs))
+            Engine::Double(KernelSums::new(kernel, vectors, coefficients, outputs))
         };
         Self { outputs, engine }
     }
@@ -99,7 +97,7 @@ impl Product {
         }
         let (outputs, size) = (self.outputs, count.div_ceil(count.div_ceil(ORDERED)));
         let part = |(number, results): (usize, &mut [f64])| {
-            let order = alike_together(results.len() / outputs, &|at| row(number * size + at));
+            let order = order_by_pattern(results.len() / outputs, &|at| row(number * size + at));
             let sums = self.apply_in_order(order.len(), &|at| row(number * size + order[at]));
             for (at, sums) in order.iter().zip(sums.chunks(outputs)) {
                 results[at * outputs..].iter_mut().zip(sums).for_each(|(result, sum)| *result = *sum);
@@ -110,39 +108,24 @@ impl Product {
         results
     }
 
-    /// [`Product::apply`], with the same results, for rows that [`alike_together`] has put in order already.
+    /// [`Product::apply`], with the same results, for rows that [`order_by_pattern`] has put in order already.
     pub fn apply_in_order<'a>(&self, count: usize, row: &(dyn Fn(usize) -> Row<'a> + Sync)) -> Vec<f64> {
         match &self.engine {
-            Engine::Single(weighted) => weighted.apply(count, row, None),
-            Engine::Double(weighted) => weighted.apply(count, row, None),
+            Engine::Single(kernel_sums) => kernel_sums.apply(count, row, None),
+            Engine::Double(kernel_sums) => kernel_sums.apply(count, row, None),
             Engine::Weights(weights) => {
                 let width = weights.len() / self.outputs;
                 in_shares(count, self.outputs, 50.0 * self.outputs as f64, row, &|rows, out| {
                     for (row, out) in rows.iter().zip(out.chunks_mut(self.outputs)) {
+                        let row = Kernel::Linear.narrow_row(*row);
                         for (out, weights) in out.iter_mut().zip(weights.chunks(width.max(1))) {
-                            *out = dot(*row, weights);
+                            *out = dot(row, weights);
                         }
                     }
                 })
             }
         }
     }
-}
-
-fn dot(row: Row<'_>, weights: &[f64]) -> f64 {
-    // Four sums by column number break the chain of additions, and agree between dense and sparse storage.
-    let mut sums = [0.0; 4];
-    match row {
-        Row::Dense(values) => {
-            for (values, weights) in values.chunks(4).zip(weights.chunks(4)) {
-                sums.iter_mut().zip(values).zip(weights).for_each(|((sum, v), w)| *sum += f64::from(*v) * w);
-            }
-        }
-        Row::Sparse { .. } => row.nonzeros().for_each(|(column, value)| {
-            sums[column % 4] += f64::from(value) * weights.get(column).unwrap_or(&0.0);
-        }),
-    }
-    sums.iter().sum()
 }
 
 /// Runs `work` on shares of the rows and of the results, in parallel where that pays.
@@ -154,9 +137,10 @@ fn in_shares<'a>(
     work: &(dyn Fn(&[Row<'a>], &mut [f64]) + Sync),
 ) -> Vec<f64> {
     let mut results = vec![0.0; count * outputs];
-    let worthy = (THREAD_WORTHY / cycles_per_row).ceil() as usize;
-    let share = if count <= worthy { count } else { count.div_ceil(8 * rayon::current_num_threads()).max(worthy) };
-    let share = share.next_multiple_of(16).clamp(16, LARGEST_SHARE);
+    let min_share = (MIN_PARALLEL_CYCLES / cycles_per_row).ceil() as usize;
+    let share =
+        if count <= min_share { count } else { count.div_ceil(8 * rayon::current_num_threads()).max(min_share) };
+    let share = share.next_multiple_of(16).clamp(16, MAX_SHARE);
     let run = |(number, out): (usize, &mut [f64])| {
         work(&(number * share..).take(out.len() / outputs).map(row).collect::<Vec<_>>(), out);
     };
@@ -170,19 +154,19 @@ fn in_shares<'a>(
 
 /// A basis with a block of coefficients for each of its blocks and each output.
 #[derive(Debug, Clone)]
-pub(crate) struct Weighted<T> {
+pub(crate) struct KernelSums<T> {
     pub basis: Basis<T>,
     coefficients: Vec<Block<T>>,
     outputs: usize,
 }
 
 /// Changes a row's kernel values, which start at the given block, before they are summed.
-pub(crate) type Reshape<'a, T> = &'a (dyn Fn(Row<'_>, usize, &mut [Block<T>]) + Sync);
+pub(crate) type Transform<'a, T> = &'a (dyn Fn(Row<'_>, usize, &mut [Block<T>]) + Sync);
 
-impl<T: Real> Weighted<T> {
+impl<T: Real> KernelSums<T> {
     pub fn new(kernel: Kernel, vectors: &[Row<'_>], coefficients: &[f64], outputs: usize) -> Self {
         let mut basis = Basis::of(kernel, vectors);
-        basis.crowded = true;
+        basis.batched = true;
         let mut blocks = vec![Block::splat(0.0); basis.blocks() * outputs];
         for (vector, coefficients) in coefficients.chunks(outputs).take(vectors.len()).enumerate() {
             for (block, coefficient) in blocks[vector / LANES * outputs..].iter_mut().zip(coefficients) {
@@ -196,14 +180,21 @@ impl<T: Real> Weighted<T> {
         &self,
         count: usize,
         row: &(dyn Fn(usize) -> Row<'a> + Sync),
-        reshape: Option<Reshape<'_, T>>,
+        transform: Option<Transform<'_, T>>,
     ) -> Vec<f64> {
-        let work =
-            |rows: &[Row<'_>], results: &mut [f64]| Scratch::with(|scratch| self.sum(rows, reshape, scratch, results));
+        let work = |rows: &[Row<'_>], results: &mut [f64]| {
+            Scratch::with(|scratch| self.sum(rows, transform, scratch, results))
+        };
         in_shares(count, self.outputs, self.basis.cycles_per_query(), row, &work)
     }
 
-    fn sum(&self, rows: &[Row<'_>], reshape: Option<Reshape<'_, T>>, scratch: &mut Scratch<T>, results: &mut [f64]) {
+    fn sum(
+        &self,
+        rows: &[Row<'_>],
+        transform: Option<Transform<'_, T>>,
+        scratch: &mut Scratch<T>,
+        results: &mut [f64],
+    ) {
         let (outputs, size) = (self.outputs, self.basis.batch_size());
         let mut sums = Vec::new();
         for (queries, results) in rows.chunks(size).zip(results.chunks_mut(size * outputs)) {
@@ -211,11 +202,11 @@ impl<T: Real> Weighted<T> {
             sums.resize(results.len(), Parts([0.0; PARTS]));
             self.basis.batch(queries, 0, scratch, &mut |block, tile| {
                 let blocks = tile.len() / queries.len();
-                if let Some(reshape) = reshape {
-                    queries.iter().zip(tile.chunks_mut(blocks)).for_each(|(row, tile)| reshape(*row, block, tile));
+                if let Some(transform) = transform {
+                    queries.iter().zip(tile.chunks_mut(blocks)).for_each(|(row, tile)| transform(*row, block, tile));
                 }
                 let coefficients = &self.coefficients[block * outputs..][..blocks * outputs];
-                self.basis.isa.run(Weigh { tile, coefficients, outputs, sums: &mut sums });
+                self.basis.isa.run(Accumulate { tile, coefficients, outputs, sums: &mut sums });
             });
             results.iter_mut().zip(&sums).for_each(|(result, parts)| *result = parts.total());
         }
@@ -227,7 +218,7 @@ impl<T: Real> Weighted<T> {
 struct Parts([f64; PARTS]);
 
 impl Parts {
-    /// In pairs, which is a shorter chain of additions than one after another.
+    /// Adds pairwise, which makes a shorter dependency chain than adding in sequence.
     #[inline]
     fn total(&self) -> f64 {
         let quarter = |at: usize| (self.0[at] + self.0[at + 4]) + (self.0[at + 8] + self.0[at + 12]);
@@ -236,14 +227,14 @@ impl Parts {
 }
 
 /// Adds a tile of kernel values, times their coefficients, to each query's sums.
-struct Weigh<'a, T> {
+struct Accumulate<'a, T> {
     tile: &'a [Block<T>],
     coefficients: &'a [Block<T>],
     outputs: usize,
     sums: &'a mut [Parts],
 }
 
-impl<T: Real> Job<T> for Weigh<'_, T> {
+impl<T: Real> SimdLoop<T> for Accumulate<'_, T> {
     type Output = ();
 
     #[inline(always)]

@@ -7,48 +7,50 @@ use fearless_simd::prelude::*;
 use svids_core::Row;
 
 use crate::panels::Panels;
-use crate::pattern::{is_whole, pattern, set_bits};
-use crate::simd::Job;
+use crate::pattern::{is_integral, pattern, set_bits};
+use crate::simd::SimdLoop;
 use crate::{Kernel, Real};
 
-/// How a query's squared distances or dot products are summed. The choice rests on the query alone, so its results do
+/// How a query's squared distances or dot products are summed. The choice depends on the query alone, so its results do
 /// not depend on the batch that it comes in.
 #[derive(Clone, Copy, PartialEq)]
 enum Form {
     /// `x·z`, over the query's non-zero columns.
     Dot,
-    /// `|x|² + |z|² - 2x·z`. It skips the query's zeros but cancels, so it serves only where that is harmless.
+    /// `|x|² + |z|² - 2x·z`. It skips the query's zeros but suffers cancellation unless the norm is small.
     Expanded,
     /// The expanded form where all values are 0 or 1, so that `x·z` is a count that fits a byte.
-    Overlap,
-    /// `|z - c|² + |r|² - 2r·z`, where `c` is the query's ones and `r` the rest, which alone can cancel. Neighbours
-    /// with the same ones share the first term.
-    Cornered,
-    /// `(x - z)²`, in which nothing cancels. Neighbours with the same zeros and ones share the sum over those columns.
+    Binary,
+    /// The shifted expansion `|z - c|² + |r|² - 2r·z`, where `c` holds the query's ones and `r = x - c`. Only `r` can
+    /// cause cancellation. Adjacent queries with the same ones share the first term.
+    Shifted,
+    /// `Σ(x - z)²`, which is free of cancellation. Adjacent queries with the same zeros and ones share the sum over
+    /// those columns.
     Difference,
 }
 
-/// One sum over some columns, or two that run side by side so that each stored value is loaded once for both.
+/// The part of a tile that is summed in registers: one query, or two with the same columns, so that each stored value
+/// is loaded once for both.
 #[derive(Clone)]
-pub(crate) struct Team {
-    /// The numbers of its results.
-    pub members: [usize; 2],
+pub(crate) struct MicroTile {
+    /// The positions of its results in the tile.
+    pub results: [usize; 2],
     pub columns: Range<usize>,
-    /// Where each member's values start: what it adds by itself, and then one for each column.
+    /// Where each query's values start. The first is a constant term, and one for each column follows.
     pub values: [usize; 2],
     /// The block that its sums start from: 0 for the panel's own, or from 1 the results of [`Queries::common`].
     pub base: usize,
 }
 
-/// A batch of queries, as lists of teams that each go through one loop.
+/// A batch of queries, as one list of micro-tiles for each kind of loop.
 #[derive(Default)]
 pub(crate) struct Queries<T> {
-    /// The squared differences from zeros and ones that neighbours share.
-    pub common: Vec<Team>,
+    /// The squared differences from zeros and ones that adjacent queries share.
+    pub common: Vec<MicroTile>,
     /// Single queries, then pairs.
-    pub differences: [Vec<Team>; 2],
-    pub products: [Vec<Team>; 2],
-    pub overlaps: Vec<Team>,
+    pub differences: [Vec<MicroTile>; 2],
+    pub products: [Vec<MicroTile>; 2],
+    pub binary: Vec<MicroTile>,
     pub columns: Vec<u32>,
     pub values: Vec<T>,
     /// The most columns of one query.
@@ -65,17 +67,17 @@ pub(crate) struct Prepare<'a, T> {
     pub panels: &'a Panels<T>,
     pub rows: &'a [Row<'a>],
     pub batch: &'a mut Queries<T>,
-    /// Whether queries tend to come in crowds. For a lone one, [`Form::Cornered`] costs more than it saves.
-    pub crowded: bool,
+    /// Whether queries usually come in batches. For a single one, [`Form::Shifted`] costs more than it saves.
+    pub batched: bool,
 }
 
-impl<T: Real> Job<T> for Prepare<'_, T> {
+impl<T: Real> SimdLoop<T> for Prepare<'_, T> {
     type Output = ();
 
     #[inline(always)]
     fn run<S: Simd, V: SimdFloat<S, Element = T>>(mut self, simd: S) {
         let (rows, words) = (self.rows, self.panels.width.div_ceil(64).max(1));
-        // Rows lie scattered. In so short a loop, the processor waits for many of them at once.
+        // This prefetches the rows, which lie scattered. In so short a loop, their cache misses overlap.
         let mut touched = 0;
         for values in rows.iter().map(|row| row.values()) {
             for at in [0, values.len() / 3, values.len() * 2 / 3, values.len().wrapping_sub(1)] {
@@ -93,12 +95,12 @@ impl<T: Real> Job<T> for Prepare<'_, T> {
             self.batch.outside.push(Row::Dense(past_width).squared_norm());
         }
 
-        let (mask, mut first, mut corner) = (|row: usize| &masks[row * words..][..words], 0, 0);
+        let (mask, mut first, mut shift) = (|row: usize| &masks[row * words..][..words], 0, 0);
         while first < rows.len() {
             let end = first + 1 + (first + 1..rows.len()).take_while(|row| mask(*row).iter().eq(mask(first))).count();
-            self.push_alike(first..end, mask(first), &mut corner);
+            self.push_same_pattern(first..end, mask(first), &mut shift);
             if end < rows.len() && mask(end).iter().zip(mask(first)).any(|(a, b)| a[1] != b[1]) {
-                corner = 0;
+                shift = 0;
             }
             first = end;
         }
@@ -109,15 +111,15 @@ impl<T: Real> Job<T> for Prepare<'_, T> {
 /// Writes the pattern of `row` within `width` to a cleared `mask`, and returns the values past it.
 #[inline(always)]
 fn mark<'a, S: Simd>(simd: S, row: Row<'a>, width: usize, mask: &mut [[u64; 2]]) -> &'a [f32] {
-    match row {
-        Row::Dense(values) => {
+    match (row.columns(), row.values()) {
+        (None, values) => {
             let (within, past) = values.split_at(width.min(values.len()));
             for (mask, chunk) in mask.iter_mut().zip(within.chunks(64)) {
                 *mask = pattern(simd, chunk);
             }
             past
         }
-        Row::Sparse { columns, values } => {
+        (Some(columns), values) => {
             let (within, past) = values.split_at(columns.partition_point(|column| (*column as usize) < width));
             for (&column, &value) in columns.iter().zip(within) {
                 let [set, ones] = &mut mask[column as usize / 64];
@@ -130,9 +132,9 @@ fn mark<'a, S: Simd>(simd: S, row: Row<'a>, width: usize, mask: &mut [[u64; 2]])
 }
 
 impl<T: Real> Prepare<'_, T> {
-    /// Adds `queries`, which all have the pattern `mask`. `corner` is the base for their ones, or 0 while there is none.
+    /// Adds `queries`, which all have the pattern `mask`. `shift` is the base for their ones, or 0 while there is none.
     #[inline(always)]
-    fn push_alike(&mut self, queries: Range<usize>, mask: &[[u64; 2]], corner: &mut usize) {
+    fn push_same_pattern(&mut self, queries: Range<usize>, mask: &[[u64; 2]], shift: &mut usize) {
         let (batch, width) = (&mut *self.batch, self.panels.width);
         let start = batch.columns.len();
         for (word, [set, ones]) in mask.iter().enumerate() {
@@ -143,78 +145,79 @@ impl<T: Real> Prepare<'_, T> {
             batch.columns.extend(set_bits(word, *ones));
         }
         let (all, ones) = (start..batch.columns.len(), batch.columns.len() - rest.end);
-        let (mut flat, mut waiting) = (0, [const { None::<Team> }; 5]);
+        let (mut constant, mut waiting) = (0, [const { None::<MicroTile> }; 5]);
         for query in queries {
             let (row, at) = (self.rows[query], batch.values.len());
             batch.values.push(T::default());
-            match row {
-                Row::Dense(values) => {
+            match (row.columns(), row.values()) {
+                (None, values) => {
                     batch.values.extend(batch.columns[rest.clone()].iter().map(|at| T::from(values[*at as usize])));
                 }
-                Row::Sparse { values, .. } => {
+                (Some(_), values) => {
                     let wanted = values.iter().filter(|value| **value != 0.0 && **value != 1.0);
                     batch.values.extend(wanted.take(rest.len()).map(|value| T::from(*value)));
                 }
             }
             let (form, offset) =
-                choose(self.kernel, self.panels, self.crowded, &batch.values[at + 1..], ones, batch.outside[query]);
+                choose(self.kernel, self.panels, self.batched, &batch.values[at + 1..], ones, batch.outside[query]);
             batch.values[at] = T::of(offset);
             let (columns, base) = match form {
-                Form::Overlap => (all.clone(), 0),
+                Form::Binary => (all.clone(), 0),
                 Form::Dot | Form::Expanded => {
                     batch.values.resize(at + 1 + all.len(), T::of(1.0));
                     (all.clone(), 0)
                 }
-                Form::Cornered | Form::Difference => {
-                    let shared = if form == Form::Cornered { &mut *corner } else { &mut flat };
+                Form::Shifted | Form::Difference => {
+                    let shared = if form == Form::Shifted { &mut *shift } else { &mut constant };
                     if *shared == 0 {
-                        *shared = batch.share(mask, width, form == Form::Cornered);
+                        *shared = batch.share(mask, width, form == Form::Shifted);
                     }
                     (rest.clone(), *shared)
                 }
             };
-            if matches!(form, Form::Expanded | Form::Cornered) {
+            if matches!(form, Form::Expanded | Form::Shifted) {
                 batch.values[at + 1..][..columns.len()].iter_mut().for_each(|value| *value *= T::of(-2.0));
             }
-            let mut team = Team { members: [query; 2], columns, values: [at; 2], base };
-            batch.longest = batch.longest.max(team.columns.len());
-            if form == Form::Overlap {
-                batch.overlaps.push(team);
-            } else if let Some(Team { members, values, .. }) = waiting[form as usize].take() {
-                (team.members[0], team.values[0]) = (members[0], values[0]);
-                batch.lists(form == Form::Difference)[1].push(team);
+            let mut micro = MicroTile { results: [query; 2], columns, values: [at; 2], base };
+            batch.longest = batch.longest.max(micro.columns.len());
+            if form == Form::Binary {
+                batch.binary.push(micro);
+            } else if let Some(MicroTile { results, values, .. }) = waiting[form as usize].take() {
+                (micro.results[0], micro.values[0]) = (results[0], values[0]);
+                batch.lists(form == Form::Difference)[1].push(micro);
             } else {
-                waiting[form as usize] = Some(team);
+                waiting[form as usize] = Some(micro);
             }
         }
-        for (form, team) in waiting.into_iter().enumerate() {
-            batch.lists(form == Form::Difference as usize)[0].extend(team);
+        for (form, micro) in waiting.into_iter().enumerate() {
+            batch.lists(form == Form::Difference as usize)[0].extend(micro);
         }
     }
 }
 
 /// The form for a query with some `ones`, the `rest` of its non-zero values and a sum of squares `outside` the panels,
-/// and what it adds to each sum by itself.
+/// and the constant term of its sums.
 #[inline(always)]
 fn choose<T: Real>(
     kernel: Kernel,
     panels: &Panels<T>,
-    crowded: bool,
+    batched: bool,
     rest: &[T],
     ones: usize,
     outside: f64,
 ) -> (Form, f64) {
     let Kernel::Rbf { gamma } = kernel else { return (Form::Dot, 0.0) };
-    if panels.flags.is_some() && rest.is_empty() && ones < 256 && outside == 0.0 {
-        return (Form::Overlap, ones as f64);
+    if panels.bytes.is_some() && rest.is_empty() && ones < 256 && outside == 0.0 {
+        return (Form::Binary, ones as f64);
     }
     let values = rest.iter().map(|value| -> f64 { (*value).into() });
     let of_rest = values.clone().map(|value| value * value).sum::<f64>() + outside;
-    let (of_all, harmless) = (of_rest + ones as f64, if T::EPSILON > 1e-10 { 2.0 } else { 1e3 });
-    if gamma * of_all <= harmless || panels.whole && outside == 0.0 && is_whole(values.map(|v| v as f32), of_all) {
+    let (of_all, max_norm) = (of_rest + ones as f64, if T::EPSILON > 1e-10 { 2.0 } else { 1e3 });
+    if gamma * of_all <= max_norm || panels.integral && outside == 0.0 && is_integral(values.map(|v| v as f32), of_all)
+    {
         (Form::Expanded, of_all)
-    } else if crowded && gamma * of_rest <= harmless {
-        (Form::Cornered, of_rest)
+    } else if batched && gamma * of_rest <= max_norm {
+        (Form::Shifted, of_rest)
     } else {
         (Form::Difference, outside)
     }
@@ -223,7 +226,7 @@ fn choose<T: Real>(
 impl<T: Real> Queries<T> {
     fn clear(&mut self) {
         let lists = self.differences.iter_mut().chain(&mut self.products);
-        lists.chain([&mut self.common, &mut self.overlaps]).for_each(Vec::clear);
+        lists.chain([&mut self.common, &mut self.binary]).for_each(Vec::clear);
         self.columns.clear();
         self.values.clear();
         self.outside.clear();
@@ -231,7 +234,7 @@ impl<T: Real> Queries<T> {
     }
 
     #[inline(always)]
-    fn lists(&mut self, of_differences: bool) -> &mut [Vec<Team>; 2] {
+    fn lists(&mut self, of_differences: bool) -> &mut [Vec<MicroTile>; 2] {
         if of_differences { &mut self.differences } else { &mut self.products }
     }
 
@@ -246,7 +249,12 @@ impl<T: Real> Queries<T> {
             self.columns.extend(set_bits(word, bits));
             self.values.extend(set_bits(0, bits).map(|bit| T::from(f32::from(ones >> bit & 1 == 1))));
         }
-        self.common.push(Team { members: [number; 2], columns: start..self.columns.len(), values: [at; 2], base: 0 });
+        self.common.push(MicroTile {
+            results: [number; 2],
+            columns: start..self.columns.len(),
+            values: [at; 2],
+            base: 0,
+        });
         number + 1
     }
 }

@@ -1,4 +1,4 @@
-//! What every vectorised loop stands on: the two precisions, aligned blocks and run-time dispatch.
+//! The basis of every vectorised loop: the two precisions, aligned blocks and run-time dispatch.
 //!
 //! A loop is written once, over any vector type. No result depends on the vector's width: lanes run across rows, every
 //! multiply-add is fused, and sums across lanes have a fixed order.
@@ -19,9 +19,9 @@ pub trait Real: SimdFloatElement + Pod + Into<f64> + From<f32> + Send + Sync {
     /// The bits of the significand that are stored.
     #[doc(hidden)]
     const MANTISSA: u32;
-    /// The least power of two that `exp` returns; far enough from zero that products stay normal, and so fast.
+    /// The least power of two that `exp` returns. It keeps products from becoming subnormal, which would be slow.
     #[doc(hidden)]
-    const LEAST_POWER: f64;
+    const MIN_POWER: f64;
     /// The polynomial for `2^f` on `[-1/2, 1/2]`, from the constant term up.
     #[doc(hidden)]
     const EXP2: &'static [f64];
@@ -36,7 +36,7 @@ pub trait Real: SimdFloatElement + Pod + Into<f64> + From<f32> + Send + Sync {
 impl Real for f32 {
     const EPSILON: f64 = f32::EPSILON as f64;
     const MANTISSA: u32 = 23;
-    const LEAST_POWER: f64 = -80.0;
+    const MIN_POWER: f64 = -80.0;
     // The minimax fit with a constant term of 1, so that K(x, x) = 1; its relative error is below 1e-7.
     const EXP2: &'static [f64] =
         &[1.0, 0.693_146_977_6, 0.240_222_420_85, 0.055_507_337_44, 0.009_671_512_66, 0.001_326_472_69];
@@ -51,7 +51,7 @@ impl Real for f32 {
 impl Real for f64 {
     const EPSILON: f64 = f64::EPSILON;
     const MANTISSA: u32 = 52;
-    const LEAST_POWER: f64 = -900.0;
+    const MIN_POWER: f64 = -900.0;
     const EXP2: &'static [f64] = &{
         let mut taylor = [1.0; 13];
         let mut power = 1;
@@ -108,6 +108,16 @@ impl<T: Real> Block<T> {
         V::from_slice(simd, &self.0[lane..lane + V::LEN])
     }
 
+    /// The vector that starts at `lane`, converted to precision `U`.
+    #[inline(always)]
+    pub(crate) fn convert<S: Simd, U: Real, V: SimdFloat<S, Element = U>>(&self, simd: S, lane: usize) -> V {
+        let mut converted = [U::default(); 16];
+        for (to, from) in converted[..V::LEN].iter_mut().zip(&self.0[lane..lane + V::LEN]) {
+            *to = U::of((*from).into());
+        }
+        V::from_slice(simd, &converted[..V::LEN])
+    }
+
     #[inline(always)]
     pub(crate) fn store<S: Simd, V: SimdFloat<S, Element = T>>(&mut self, lane: usize, vector: V) {
         vector.store_slice(&mut self.0[lane..lane + V::LEN]);
@@ -115,7 +125,7 @@ impl<T: Real> Block<T> {
 }
 
 /// A loop over vectors of any width. `run` must be `#[inline(always)]`, to be compiled for each instruction set.
-pub(crate) trait Job<T: Real> {
+pub(crate) trait SimdLoop<T: Real> {
     type Output;
 
     fn run<S: Simd, V: SimdFloat<S, Element = T>>(self, simd: S) -> Self::Output;
@@ -131,7 +141,7 @@ pub struct Isa {
 }
 
 impl Isa {
-    /// The best that this processor has. `SVIDS_SIMD=avx2` in the environment passes over AVX-512, to compare the two.
+    /// The best that this processor has. `SVIDS_SIMD=avx2` in the environment disables AVX-512, to compare the two.
     pub fn detect() -> Self {
         static LEVEL: LazyLock<Level> = LazyLock::new(|| {
             let level = Level::new();
@@ -162,15 +172,15 @@ impl Isa {
     }
 
     #[inline]
-    pub(crate) fn run<T: Real, J: Job<T>>(self, job: J) -> J::Output {
+    pub(crate) fn run<T: Real, J: SimdLoop<T>>(self, simd_loop: J) -> J::Output {
         #[inline(always)]
-        fn native<S: Simd, T: Real, J: Job<T>>(simd: S, job: J) -> J::Output {
-            job.run::<S, T::Native<S>>(simd)
+        fn native<S: Simd, T: Real, J: SimdLoop<T>>(simd: S, simd_loop: J) -> J::Output {
+            simd_loop.run::<S, T::Native<S>>(simd)
         }
         #[cfg(test)]
         if self.widest {
-            return dispatch!(self.level, simd => job.run::<_, T::Widest<_>>(simd));
+            return dispatch!(self.level, simd => simd_loop.run::<_, T::Widest<_>>(simd));
         }
-        dispatch!(self.level, simd => native(simd, job))
+        dispatch!(self.level, simd => native(simd, simd_loop))
     }
 }

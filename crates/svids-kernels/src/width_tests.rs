@@ -2,9 +2,9 @@
 
 use fearless_simd::Level;
 use rand::RngExt;
-use svids_core::{Row, seeded};
+use svids_core::{Row, Rows, seeded};
 
-use crate::product::Weighted;
+use crate::product::KernelSums;
 use crate::sweep::{AddScaled, Dot, Gradient, Step};
 use crate::{Block, Isa, Kernel, Real};
 
@@ -26,36 +26,51 @@ fn results<T: Real>(isa: Isa) -> Vec<u64> {
         Kernel::Rbf { gamma: 0.05 },
         Kernel::Sigmoid { gamma: 0.02, coef0: -0.5 },
     ] {
-        let mut weighted = Weighted::<T>::new(kernel, &rows, &coefficients, 1);
-        weighted.basis.isa = isa;
-        results.extend(weighted.apply(count, &|at| rows[at], None));
+        let mut kernel_sums = KernelSums::<T>::new(kernel, &rows, &coefficients, 1);
+        kernel_sums.basis.isa = isa;
+        results.extend(kernel_sums.apply(count, &|at| rows[at], None));
 
-        let blocks = weighted.basis.blocks();
+        let blocks = kernel_sums.basis.blocks();
         let mut both = vec![Block::splat(0.0); 2 * blocks];
-        weighted.basis.fill(&rows[1..3], 0, &mut both);
-        let (risen, fallen) = both.split_at(blocks);
+        kernel_sums.basis.fill(&rows[1..3], 0, &mut both);
+        let (row_i, row_j) = both.split_at(blocks);
         let mut gradient = Gradient::<T>::default();
         gradient.isa = isa;
         for (at, coefficient) in coefficients.iter().enumerate() {
-            // Rounded, so that ties have to be broken alike.
+            // Rounding makes ties, which must be broken alike.
             gradient.set(at, coefficient.round());
-            gradient.allow(at, at % 3 > 0, at % 4 > 0);
+            gradient.set_movable(at, at % 3 > 0, at % 4 > 0);
         }
-        let before = gradient.extremes(0..blocks);
-        let partner = gradient.partner(0..blocks, before.rising.index, risen, &vec![Block::splat(1.0); blocks]);
-        let after = gradient.update(0..blocks, Step { size: 0.3, risen, fallen });
-        let entries = [before.rising, before.falling, after.rising, after.falling];
-        results.extend(entries.iter().flat_map(|entry| [entry.index as f64, entry.value]).chain([partner as f64]));
+        let before = gradient.violating_pair(0..blocks);
+        let select_second = gradient.select_second(0..blocks, before.up.index, row_i, &vec![Block::splat(1.0); blocks]);
+        let after = gradient.update(0..blocks, Step { size: 0.3, row_i, row_j });
+        let entries = [before.up, before.low, after.up, after.low];
+        results
+            .extend(entries.iter().flat_map(|entry| [entry.index as f64, entry.value]).chain([select_second as f64]));
         let mut sums = vec![Block::splat(0.1); blocks];
-        isa.run(AddScaled { sums: &mut sums, factor: 0.7, row: risen });
-        results.push(isa.run(Dot { weights: &sums, row: fallen }));
+        isa.run(AddScaled { sums: &mut sums, factor: 0.7, row: row_i });
+        results.push(isa.run(Dot { weights: &sums, row: row_j }));
     }
     results.into_iter().map(f64::to_bits).collect()
+}
+
+/// The bits of kernel values for rows that need `f64`.
+fn double_results<T: Real>(isa: Isa) -> Vec<u64> {
+    let rows = Rows::dense_f64(70, 3, (0..210).map(|at| 1e8 + f64::from(at).sin()).collect::<Vec<_>>()).unwrap();
+    let rows: Vec<Row<'_>> = rows.iter().collect();
+    let sums = [Kernel::Linear, Kernel::Rbf { gamma: 0.5 }].map(|kernel| {
+        let mut kernel_sums = KernelSums::<T>::new(kernel, &rows, &[1.0; 70], 1);
+        kernel_sums.basis.isa = isa;
+        kernel_sums.apply(rows.len(), &|at| rows[at], None)
+    });
+    sums.concat().into_iter().map(f64::to_bits).collect()
 }
 
 fn assert_same(a: Isa, b: Isa) {
     assert_eq!(results::<f32>(a), results::<f32>(b));
     assert_eq!(results::<f64>(a), results::<f64>(b));
+    assert_eq!(double_results::<f32>(a), double_results::<f32>(b));
+    assert_eq!(double_results::<f64>(a), double_results::<f64>(b));
 }
 
 #[test]

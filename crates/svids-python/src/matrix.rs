@@ -5,7 +5,6 @@ use ndarray::ArrayView2;
 use numpy::{Element, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use svids_core::{Label, Rows};
-use svids_features::{DoubleRows, Origin};
 use svids_solvers::Kernel;
 
 pub type Array<'py, T> = PyReadonlyArray1<'py, T>;
@@ -32,8 +31,11 @@ impl<'py> FromPyObject<'_, 'py> for Values<'py> {
 /// A [`Matrix`] that other threads can read.
 #[derive(Clone, Copy)]
 pub struct View<'a> {
-    /// Its values are empty when `singles` holds them.
-    doubles: DoubleRows<'a>,
+    len: usize,
+    width: usize,
+    pattern: Option<(&'a [usize], &'a [u32])>,
+    /// Empty when `singles` holds the values.
+    doubles: &'a [f64],
     singles: Option<&'a [f32]>,
 }
 
@@ -44,49 +46,38 @@ impl Matrix<'_> {
             Some((offsets, columns)) => Some((offsets.as_slice()?, columns.as_slice()?)),
             None => None,
         };
-        let (singles, values) = match values {
+        let (singles, doubles) = match values {
             Values::Singles(singles) => (Some(singles.as_slice()?), &[][..]),
             Values::Doubles(doubles) => (None, doubles.as_slice()?),
         };
-        Ok(View { doubles: DoubleRows { len: *len, width: *width, values, pattern }, singles })
+        Ok(View { len: *len, width: *width, pattern, doubles, singles })
     }
 }
 
 impl<'a> View<'a> {
     pub fn len(self) -> usize {
-        self.doubles.len
+        self.len
     }
 
-    /// The point to measure from, for a model of these rows.
-    pub fn origin(self, kernel: Kernel) -> Result<Origin> {
-        let movable = matches!(kernel, Kernel::Rbf { .. }) && self.singles.is_none();
-        Ok(if movable { Origin::fit(self.doubles)? } else { Origin::default() })
+    /// The rows, which borrow the arrays.
+    pub fn rows(self) -> Result<Rows<'a>> {
+        let Self { len, width, pattern, doubles, singles } = self;
+        Ok(match (singles, pattern) {
+            (Some(singles), None) => Rows::dense(len, width, singles),
+            (Some(singles), Some((offsets, columns))) => Rows::sparse(width, offsets, columns, singles),
+            (None, None) => Rows::dense_f64(len, width, doubles),
+            (None, Some((offsets, columns))) => Rows::sparse_f64(width, offsets, columns, doubles),
+        }?)
     }
 
-    /// The rows as seen from `origin`. Those in `f32` are borrowed, unless they must move.
-    pub fn rows(self, origin: &Origin) -> Result<Rows<'a>> {
-        let DoubleRows { len, width, pattern, .. } = self.doubles;
-        Ok(match (self.singles, pattern) {
-            (None, _) => origin.narrow(self.doubles)?,
-            (Some(singles), _) if !origin.is_zero() => {
-                let values: Vec<f64> = singles.iter().copied().map(f64::from).collect();
-                origin.narrow(DoubleRows { values: &values, ..self.doubles })?
-            }
-            (Some(singles), None) => Rows::dense(len, width, singles)?,
-            (Some(singles), Some((offsets, columns))) => Rows::sparse(width, offsets, columns, singles)?,
-        })
-    }
-
-    /// The rows for a fit of which only the coefficients are kept, so that the origin can be forgotten.
+    /// The rows, in `f64` only if `kernel` needs it, so that copies of them are no larger than need be.
     pub fn training_rows(self, kernel: Kernel) -> Result<Rows<'a>> {
-        self.rows(&self.origin(kernel)?)
+        Ok(kernel.narrow(self.rows()?))
     }
 
     pub fn gram(self) -> Result<ArrayView2<'a, f64>> {
-        let DoubleRows { len, width, values, pattern: None } = self.doubles else {
-            bail!("a Gram matrix must be dense")
-        };
-        Ok(ArrayView2::from_shape((len, width), values)?)
+        let Self { len, width, doubles, pattern: None, .. } = self else { bail!("a Gram matrix must be dense") };
+        Ok(ArrayView2::from_shape((len, width), doubles)?)
     }
 }
 

@@ -4,7 +4,6 @@ use anyhow::{Result, bail};
 use numpy::{IntoPyArray, PyArray2, PyArrayMethods, ToPyArray};
 use pyo3::prelude::*;
 use svids_core::{Control, Rows};
-use svids_features::Origin;
 use svids_solvers::{Combination, Kernel, KernelModel, Multiclass};
 
 use crate::job::from_json;
@@ -17,7 +16,6 @@ const CHUNK: usize = 1 << 15;
 /// A model whose scores have the solver's signs.
 #[pyclass(frozen, module = "svids._native")]
 pub struct Model {
-    origin: Origin,
     machines: Machines,
 }
 
@@ -73,10 +71,9 @@ impl Model {
         let rows = rows.view()?;
         let (scores, columns) = match &self.machines {
             // Waking another thread would take longer than this.
-            Machines::One(model) if rows.len() == 1 => (
-                vec![rows.rows(&self.origin).and_then(|rows| Ok(model.decision_value(rows.row(0))?)).map_err(invalid)?],
-                1,
-            ),
+            Machines::One(model) if rows.len() == 1 => {
+                (vec![rows.rows().and_then(|rows| Ok(model.decision_value(rows.row(0))?)).map_err(invalid)?], 1)
+            }
             Machines::One(model) => (self.in_chunks(py, rows, |rows| Ok(model.decision_values(rows)?))?, 1),
             Machines::Pairs(model) => {
                 let scores = self.in_chunks(py, rows, |rows| Ok(model.scores(rows)?.into_raw_vec_and_offset().0))?;
@@ -106,7 +103,7 @@ impl Model {
         let rows = rows.view()?;
         threads::run(py, |_| {
             let Machines::One(model) = &self.machines else { bail!("violators are found pair by pair") };
-            Ok(model.violators(rows.rows(&self.origin)?, &labels, tolerance, limit)?)
+            Ok(model.violators(rows.rows()?, &labels, tolerance, limit)?)
         })
     }
 }
@@ -123,8 +120,7 @@ impl Model {
     ) -> PyResult<Self> {
         let (kernel, vectors, coefficients) = (from_json(kernel)?, vectors.view()?, coefficients.as_array().to_vec());
         threads::run(py, |_| {
-            let origin = vectors.origin(kernel)?;
-            Ok(Self { machines: make(kernel, vectors.rows(&origin)?.into_owned(), coefficients)?, origin })
+            Ok(Self { machines: make(kernel, vectors.training_rows(kernel)?.into_owned(), coefficients)? })
         })
     }
 
@@ -135,7 +131,7 @@ impl Model {
         work: impl Fn(&Rows<'_>) -> Result<Vec<T>> + Sync,
     ) -> PyResult<Vec<T>> {
         threads::run(py, |control: &Control| {
-            let rows = rows.rows(&self.origin)?;
+            let rows = rows.rows()?;
             if rows.len() <= CHUNK {
                 return work(&rows);
             }
@@ -152,7 +148,7 @@ impl Model {
 }
 
 /// A model that Python has no training rows for: sparse vectors, their coefficients and the bias.
-pub type Parts<'py> = (NewArray<'py, f32>, NewArray<'py, u32>, NewArray<'py, usize>, NewArray<'py, f64>, f64);
+pub type Parts<'py> = (NewArray<'py, f64>, NewArray<'py, u32>, NewArray<'py, usize>, NewArray<'py, f64>, f64);
 
 pub fn parts<'py>(py: Python<'py>, model: &KernelModel) -> PyResult<Parts<'py>> {
     let mut vectors = Rows::new_sparse(0);
@@ -160,7 +156,7 @@ pub fn parts<'py>(py: Python<'py>, model: &KernelModel) -> PyResult<Parts<'py>> 
     let (offsets, columns) = vectors.pattern().unwrap_or_default();
     let coefficients = model.combination().coefficients();
     Ok((
-        vectors.values().to_pyarray(py),
+        vectors.values_f64().to_pyarray(py),
         columns.to_pyarray(py),
         offsets.to_pyarray(py),
         coefficients.to_pyarray(py),

@@ -3,7 +3,6 @@
 use pyo3::prelude::*;
 use serde::Deserialize;
 use svids_core::{Control, DataError};
-use svids_features::Origin;
 use svids_solvers::{OnlineSvm, Schedule};
 
 use crate::job::{Job, from_json};
@@ -45,16 +44,14 @@ impl Lasvm {
     /// Goes through a whole training set, and tells whether that reached the batch optimum.
     fn train(&mut self, py: Python<'_>, rows: Matrix<'_>, positive: Array<'_, bool>, schedule: &str) -> PyResult<bool> {
         let (rows, labels, schedule): (_, _, Schedule) = (rows.view()?, labels(&positive), from_json(schedule)?);
-        threads::run(py, |control| {
-            Ok(self.0.train(rows.rows(&Origin::default())?, &labels, &schedule, control)?.converged())
-        })
+        threads::run(py, |control| Ok(self.0.train(rows.rows()?, &labels, &schedule, control)?.converged()))
     }
 
     /// Learns from rows that it has not seen, in their order.
     fn learn(&mut self, py: Python<'_>, rows: Matrix<'_>, positive: Array<'_, bool>, first_id: u64) -> PyResult<()> {
         let (rows, labels) = (rows.view()?, labels(&positive));
         threads::run(py, |control| {
-            let rows = rows.rows(&Origin::default())?;
+            let rows = rows.rows()?;
             DataError::check_length("labels", rows.len(), labels.len())?;
             rows.check_finite()?;
             for ((row, label), id) in rows.iter().zip(labels).zip(first_id..) {

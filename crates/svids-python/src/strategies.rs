@@ -5,7 +5,6 @@ use numpy::IntoPyArray;
 use pyo3::prelude::*;
 use serde::Deserialize;
 use svids_core::{Control, Estimator, Label, TrainingSet, Update};
-use svids_features::Origin;
 use svids_strategies::{DcTsvm, DcTsvmParams, Incremental, IncrementalParams, Round, Svc};
 
 use crate::job::{Job, from_json};
@@ -51,10 +50,9 @@ pub fn learn_batch<'py>(
     let (old_rows, old_labels, start) = (kept.0.view()?, labels(&kept.1), kept.2.as_slice()?);
     let (rows, labels) = (rows.view()?, labels(&positive));
     let fit = threads::run(py, |control| {
-        let origin = old_rows.origin(job.own_kernel()?)?;
         let learner = Incremental { svc: job.svc(control)?, params: job.method.params, seed: job.method.seed };
-        let earlier = learner.fit_set(&TrainingSet::new(old_rows.rows(&origin)?, &old_labels)?.start(start))?;
-        Ok(learner.update(earlier, &TrainingSet::new(rows.rows(&origin)?, &labels)?)?)
+        let earlier = learner.fit_set(&TrainingSet::new(old_rows.rows()?, &old_labels)?.start(start))?;
+        Ok(learner.update(earlier, &TrainingSet::new(rows.rows()?, &labels)?)?)
     })?;
     Ok((fit.set.start.unwrap_or_default().into_pyarray(py), fit.model.bias(), history(fit.history)))
 }
@@ -69,10 +67,10 @@ pub fn transduce<'py>(
     unlabelled: Matrix<'py>,
 ) -> PyResult<(Parts<'py>, Vec<Option<bool>>, History)> {
     let job: Job<Method<DcTsvmParams>> = from_json(job)?;
-    let (rows, labels, unlabelled, origin) = (rows.view()?, labels(&positive), unlabelled.view()?, Origin::default());
+    let (rows, labels, unlabelled) = (rows.view()?, labels(&positive), unlabelled.view()?);
     let result = threads::run(py, |control| {
         let committee = DcTsvm { svc: job.svc(control)?, params: job.method.params, seed: job.method.seed };
-        Ok(committee.fit_set(&TrainingSet::new(rows.rows(&origin)?, &labels)?.unlabelled(unlabelled.rows(&origin)?))?)
+        Ok(committee.fit_set(&TrainingSet::new(rows.rows()?, &labels)?.unlabelled(unlabelled.rows()?))?)
     })?;
     let guesses = result.guesses.iter().map(|guess| guess.map(Label::is_attack)).collect();
     Ok((parts(py, &result.model)?, guesses, history(result.history)))

@@ -173,7 +173,8 @@ macro_rules! classifiers {
             type Error = Error;
 
             fn fit_set(&self, set: &TrainingSet<'_>) -> Result<Fit, Error> {
-                let (penalty, distinct) = (self.penalty()?, by_label(Some(&set.rows), set.rows.len(), set)?);
+                let rows = self.kernel.narrow(set.rows.view());
+                let (penalty, distinct) = (self.penalty()?, by_label(Some(&rows), rows.len(), set)?);
                 let solved =
                     penalty.separate(Matrix::Kernel(self.kernel, &set.rows), &distinct.points, 1, &self.settings)?;
                 solved.into_fit(self.kernel, &set.rows, &distinct, &penalty)

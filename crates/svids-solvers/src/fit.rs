@@ -67,5 +67,5 @@ pub(crate) fn support(
     let kept = points.iter().zip(coefficients).filter(|(_, coefficient)| **coefficient != 0.0);
     let (indices, coefficients, weights): (Vec<_>, Vec<_>, Vec<_>) =
         kept.map(|(point, coefficient)| (point.row, *coefficient, point.weight)).collect();
-    Ok((Combination::new(kernel, rows.select(&indices), coefficients)?, weights))
+    Ok((Combination::new(kernel, kernel.narrow(rows.view()).select(&indices), coefficients)?, weights))
 }

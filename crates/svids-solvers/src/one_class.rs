@@ -106,7 +106,7 @@ struct Problem<'a> {
 
 impl Problem<'_> {
     fn fit(&self, set: &TrainingSet<'_>) -> Result<Fit, Error> {
-        let distinct = self.normal_rows(Some(&set.rows), set)?;
+        let distinct = self.normal_rows(Some(&self.kernel.narrow(set.rows.view())), set)?;
         let (solution, decision_values) = self.solve(Matrix::Kernel(self.kernel, &set.rows), &distinct)?;
         let in_model: Vec<f64> = solution.coefficients.iter().map(|c| self.factor() * c).collect();
         let (combination, vector_weights) = support(self.kernel, &set.rows, &distinct.points, &in_model)?;

@@ -31,6 +31,7 @@ impl Svc {
     /// # Ok::<(), svids_solvers::Error>(())
     /// ```
     pub fn path(self, set: TrainingSet<'_>) -> Result<CostPath<'_>, Error> {
+        let set = TrainingSet { rows: self.kernel.narrow(set.rows), ..set };
         let distinct = by_label(Some(&set.rows), set.rows.len(), &set)?;
         Ok(CostPath { svc: self, rows: set.rows, distinct, last: None })
     }

@@ -5,8 +5,6 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use svids_core::Rows;
 use svids_datasets::libsvm::{self, Libsvm};
-use svids_features::{DoubleRows, Origin};
-use svids_solvers::Kernel;
 
 pub fn read(path: &Path) -> Result<Libsvm> {
     let data = libsvm::read(path)?;
@@ -35,16 +33,6 @@ pub fn largest_index(data: &Libsvm) -> u32 {
     data.indices.iter().copied().max().unwrap_or(0)
 }
 
-/// The point to measure from, for a model with these rows.
-pub fn origin(kernel: Kernel, data: &Libsvm) -> Result<Origin> {
-    Ok(if matches!(kernel, Kernel::Rbf { .. }) { Origin::fit(doubles(data))? } else { Origin::default() })
-}
-
-pub fn narrow(origin: &Origin, data: &Libsvm) -> Result<Rows<'static>> {
-    Ok(origin.narrow(doubles(data))?)
-}
-
-fn doubles(data: &Libsvm) -> DoubleRows<'_> {
-    let pattern = Some((&data.starts[..], &data.indices[..]));
-    DoubleRows { len: data.starts.len() - 1, width: largest_index(data) as usize + 1, values: &data.values, pattern }
+pub fn rows(data: &Libsvm) -> Result<Rows<'_>> {
+    Ok(Rows::sparse_f64(largest_index(data) as usize + 1, &data.starts, &data.indices, &data.values)?)
 }

@@ -48,7 +48,7 @@ pub struct Model {
 impl Model {
     /// The model, and the summary that `svm-train` prints.
     pub fn train(problem: &Problem, file: &Libsvm) -> Result<(Self, String)> {
-        let rows = data::narrow(&data::origin(problem.kernel, file)?, file)?;
+        let rows = problem.kernel.narrow(data::rows(file)?);
         let mut model = Self {
             kind: problem.kind,
             kernel: problem.kernel,
@@ -74,8 +74,7 @@ impl Model {
         if let [only] = self.labels[..] {
             return Ok(vec![f64::from(only); file.labels.len()]);
         }
-        let origin = data::origin(self.kernel, &self.vectors)?;
-        let (vectors, rows) = (data::narrow(&origin, &self.vectors)?, data::narrow(&origin, file)?);
+        let (vectors, rows) = (data::rows(&self.vectors)?.into_owned(), data::rows(file)?);
         let coefficients = opposite(&self.coefficients);
         if self.kind == Kind::OneClass {
             let model = KernelModel::new(Combination::new(self.kernel, vectors, coefficients)?, self.rho[0]);

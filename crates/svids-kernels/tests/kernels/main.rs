@@ -1,5 +1,7 @@
 //! The vectorised kernels against their definitions in plain `f64`.
 
+mod precision;
+
 use ndarray::{Array2, array};
 use proptest::prelude::*;
 use rand::RngExt;

@@ -11,7 +11,7 @@ _Flags: TypeAlias = NDArray[np.bool_]
 #: The shape, the values in `float32` or `float64`, and a sparse matrix's offsets and columns.
 Matrix: TypeAlias = tuple[int, int, NDArray[Any], tuple[NDArray[np.uintp], NDArray[np.uint32]] | None]
 #: Sparse vectors (values, columns, offsets), their coefficients, and the bias.
-Parts: TypeAlias = tuple[NDArray[np.float32], NDArray[np.uint32], NDArray[np.uintp], _Floats, float]
+Parts: TypeAlias = tuple[_Floats, NDArray[np.uint32], NDArray[np.uintp], _Floats, float]
 #: A coefficient for each row, the bias, and the report.
 _Solved: TypeAlias = tuple[_Floats, float, Report]
 #: For each round, the rows added, the rows reset and the number of support vectors.

@@ -2,6 +2,7 @@
 
 mod cache;
 mod estimator;
+mod matrix;
 mod selection;
 mod state;
 mod train;
@@ -12,11 +13,11 @@ use std::collections::BTreeSet;
 use hashbrown::HashTable;
 use serde::{Deserialize, Serialize};
 use svids_core::{Control, DataError, Label, Row, RowBuf, Rows};
-use svids_kernels::sweep::{self, Entry, Extremes, Gradient};
-use svids_kernels::{Basis, Block, Combination, Kernel, Layout};
+use svids_kernels::sweep::{Entry, Gradient, ViolatingPair};
+use svids_kernels::{Block, Combination, Kernel, Layout};
 
-use self::cache::RowCache;
 pub use self::estimator::{Lasvm, LasvmFit};
+use self::matrix::KernelMatrix;
 pub use self::selection::{Selection, Selector};
 pub use self::state::{Saved as LasvmSlot, State as LasvmState};
 pub use self::train::{Epochs, Schedule};
@@ -74,15 +75,17 @@ pub struct OnlineSvm {
     members: Vec<Option<Member>>,
     alphas: Vec<Block<f64>>,
     gradient: Gradient<f64>,
-    extremes: Extremes,
+    /// The maximal violating pair.
+    pair: ViolatingPair,
     /// The members of each class.
     counts: [usize; 2],
     /// The slots of the members whose coefficient is zero.
     idle: Vec<usize>,
     /// Each member's fingerprint and slot.
     index: HashTable<(u64, usize)>,
-    basis: Basis<f32>,
-    cache: RowCache,
+    matrix: KernelMatrix,
+    /// The number of members that need `f64`.
+    doubles: usize,
     rows_seen: u64,
     steps: u64,
 }
@@ -106,12 +109,12 @@ impl OnlineSvm {
             members: Vec::new(),
             alphas: Vec::new(),
             gradient: Gradient::default(),
-            extremes: Extremes { rising: none(f64::NEG_INFINITY), falling: none(f64::INFINITY) },
+            pair: ViolatingPair { up: none(f64::NEG_INFINITY), low: none(f64::INFINITY) },
             counts: [0; 2],
             idle: Vec::new(),
             index: HashTable::new(),
-            basis: Basis::new(params.kernel, layout),
-            cache: RowCache::new(params.cache_bytes),
+            matrix: KernelMatrix::new(params.kernel, layout, params.cache_bytes, false),
+            doubles: 0,
             rows_seen: 0,
             steps: 0,
         }
@@ -176,7 +179,7 @@ impl OnlineSvm {
 
     /// The working set's largest KKT violation, delta.
     pub fn gap(&self) -> f64 {
-        self.extremes.gap().max(0.0)
+        self.pair.gap().max(0.0)
     }
 
     /// The rows given to PROCESS so far, second visits included.
@@ -191,7 +194,7 @@ impl OnlineSvm {
 
     /// The memory that cached kernel rows take now.
     pub fn cache_bytes_used(&self) -> usize {
-        self.cache.bytes()
+        self.matrix.cache_bytes()
     }
 
     fn check_row(&self, row: Row<'_>) -> Result<(), Error> {
@@ -202,11 +205,10 @@ impl OnlineSvm {
     /// Checks that the working set could hold a well-formed `row`.
     fn check_fit(&self, row: Row<'_>) -> Result<(), Error> {
         let limited = matches!(self.layout, Layout::Panels(_)) && row.width() > self.width;
-        if limited || matches!(row, Row::Dense(_)) {
+        if limited || row.columns().is_none() {
             DataError::check_length("columns", self.width, row.width())?;
         }
-        // Kernel values are kept in f32.
-        if self.params.kernel.magnitude(row) < 1e30 { Ok(()) } else { Err(KernelError::Overflow.into()) }
+        if self.params.kernel.magnitude(row).powi(2).is_finite() { Ok(()) } else { Err(KernelError::Overflow.into()) }
     }
 
     fn live(&self) -> impl Iterator<Item = (usize, &Member)> {
@@ -222,7 +224,7 @@ impl OnlineSvm {
             [0, 0] => 0.0,
             [_, 0] => -1.0,
             [0, _] => 1.0,
-            _ => self.extremes.rising.value.midpoint(self.extremes.falling.value),
+            _ => self.pair.up.value.midpoint(self.pair.low.value),
         }
     }
 
@@ -241,13 +243,6 @@ impl OnlineSvm {
         rows
     }
 
-    fn scores(&self, rows: &[Row<'_>]) -> Vec<f64> {
-        let blocks = self.basis.blocks();
-        let mut values = vec![Block::splat(0.0); rows.len() * blocks];
-        self.basis.fill(rows, 0, &mut values);
-        (0..rows.len()).map(|at| sweep::dot(&self.alphas, &values[at * blocks..][..blocks]) + self.bias()).collect()
-    }
-
     fn check_classes(&self) -> Result<(), Error> {
         match self.counts {
             [0, 0] => Err(Error::Empty),
@@ -264,7 +259,7 @@ impl OnlineSvm {
             slots.iter().zip(0..).map(|(slot, row)| Variable { row, ..self.variable(*slot) }).collect();
         let LasvmParams { kernel, tolerance, cache_bytes, .. } = self.params;
         // The solver's cache takes the place of ours, so that one budget covers both.
-        self.cache = RowCache::new(cache_bytes);
+        self.matrix.clear_cache();
         let settings =
             Settings { tolerance, memory_bytes: cache_bytes, control: control.clone(), ..Settings::default() };
         let report = qp::solve(Matrix::Kernel(kernel, &rows), &mut variables, &settings)?.report;
@@ -272,7 +267,7 @@ impl OnlineSvm {
             self.gradient.set(slot, v.gradient);
             self.set_alpha(slot, v.alpha);
         }
-        self.find_extremes();
+        self.find_violating_pair();
         self.steps += report.steps;
         Ok(Report { steps: self.steps, ..report })
     }

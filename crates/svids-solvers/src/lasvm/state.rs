@@ -81,7 +81,7 @@ impl TryFrom<State> for OnlineSvm {
             }
         }
         (learner.rows_seen, learner.steps) = (state.rows_seen, state.steps);
-        learner.find_extremes();
+        learner.find_violating_pair();
         Ok(learner)
     }
 }

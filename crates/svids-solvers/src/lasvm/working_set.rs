@@ -4,10 +4,9 @@ use std::collections::BTreeSet;
 
 use rand::RngExt;
 use svids_core::{Label, Row, seeded};
-use svids_kernels::sweep::{self, Step};
 use svids_kernels::{Block, LANES, Layout};
 
-use super::cache::KernelRow;
+use super::matrix::{KernelMatrix, needs_double};
 use super::{Member, OnlineSvm};
 use crate::qp::pair_step;
 
@@ -25,26 +24,36 @@ fn fingerprint(row: Row<'_>) -> u64 {
             values.iter().enumerate().map(|(c, v)| if *v == 0.0 { 0 } else { mix((c, *v)) }).fold(0, u64::wrapping_add)
         }
         Row::Sparse { .. } => row.nonzeros().map(mix).fold(0, u64::wrapping_add),
+        Row::Double(_) => {
+            let fold = |value: f64| f32::from_bits((value.to_bits() ^ value.to_bits() >> 32) as u32);
+            row.entries().map(|(column, value)| mix((column, fold(value)))).fold(0, u64::wrapping_add)
+        }
     }
+}
+
+/// The vector of a slot, which is zero for a hole.
+fn vector(slot: &Option<Member>) -> Row<'_> {
+    slot.as_ref().map_or(Row::Dense(&[]), |member| member.row.as_row())
 }
 
 impl OnlineSvm {
     /// PROCESS for a checked row. Returns whether it was admitted.
     pub(super) fn admit_and_step(&mut self, id: u64, row: Row<'_>, label: Label) -> bool {
-        if self.rows_seen == 0 && matches!(row, Row::Dense(_)) {
+        let row = self.params.kernel.narrow_row(row);
+        if self.rows_seen == 0 && row.columns().is_none() {
             *self = Self::empty(self.params, self.width, Layout::Panels(self.width));
         }
         self.rows_seen += 1;
         let admitted = match self.find(row, label) {
-            Some(slot) => self.admit_copy(slot, id).then_some(slot),
+            Some(slot) => self.admit_duplicate(slot, id).then_some(slot),
             None => self.admit_new(id, row, label),
         };
         let Some(slot) = admitted else { return false };
-        self.find_extremes();
-        let (own, rising, falling) = (self.gradient.get(slot), self.extremes.rising, self.extremes.falling);
+        self.find_violating_pair();
+        let (own, up, low) = (self.gradient.get(slot), self.pair.up, self.pair.low);
         match label {
-            Label::Attack => self.step(slot, falling.index, own - falling.value),
-            Label::Normal => self.step(rising.index, slot, rising.value - own),
+            Label::Attack => self.step(slot, low.index, own - low.value),
+            Label::Normal => self.step(up.index, slot, up.value - own),
         }
         true
     }
@@ -57,9 +66,9 @@ impl OnlineSvm {
         found.map(|(_, slot)| *slot)
     }
 
-    /// Widens a member's bound by one row's, unless the copy is known or would stay idle. Keeping no more ids than
-    /// twice what the coefficient needs bounds the memory that a flood of copies can take.
-    fn admit_copy(&mut self, slot: usize, id: u64) -> bool {
+    /// Widens a member's bound by one row's, unless the duplicate is known or would not be used. Keeping at most
+    /// twice the ids that the coefficient needs bounds the memory that a flood of duplicates can take.
+    fn admit_duplicate(&mut self, slot: usize, id: u64) -> bool {
         let alpha = self.alpha(slot);
         let Some(member) = &mut self.members[slot] else { return false };
         let needed = alpha / self.params.bound(member.label);
@@ -71,29 +80,69 @@ impl OnlineSvm {
     }
 
     fn admit_new(&mut self, id: u64, row: Row<'_>, label: Label) -> Option<usize> {
-        let mut values = KernelRow::default();
-        values.extend(&self.basis, self.members.len(), row);
-        let gradient = label.sign() - sweep::dot(&self.alphas, values.blocks());
-        if self.is_beyond_margin(label, gradient) {
-            return None;
-        }
-        if self.counts[label.opposite().index()] == 0 && self.counts[label.index()] >= WAITING_ROWS {
-            // Nothing can be learned yet, so a fair sample of the rows so far waits for the other class.
-            let replaced = seeded(self.rows_seen).random_range(0..self.rows_seen) as usize;
-            let slot = self.live().nth(replaced)?.0;
-            self.remove(slot);
-        }
         let slot = self.members.len();
-        self.append(Some(Member { row: row.into(), label, ids: BTreeSet::from([id]) }), 0.0, gradient);
-        self.cache.insert(slot, values);
-        Some(slot)
+        let sum = if self.is_too_coarse_for(row) {
+            self.plain_sum(row)
+        } else {
+            self.matrix.fetch(slot, row);
+            self.matrix.dot(slot, &self.alphas)
+        };
+        let admitted = self.make_room(label, label.sign() - sum);
+        if admitted {
+            self.append(Some(Member { row: row.into(), label, ids: BTreeSet::from([id]) }), 0.0, label.sign() - sum);
+        } else {
+            self.matrix.evict(slot);
+        }
+        admitted.then_some(slot)
     }
 
-    /// Whether a row with no coefficient cannot pair with any member, even once the working set is optimal.
+    /// Decides whether a new row with this `gradient` enters, and removes the member that it replaces, if any.
+    fn make_room(&mut self, label: Label, gradient: f64) -> bool {
+        if self.is_beyond_margin(label, gradient) {
+            return false;
+        }
+        if self.counts[label.opposite().index()] == 0 && self.counts[label.index()] >= WAITING_ROWS {
+            // Nothing can be learned yet, so a reservoir sample of the rows so far waits for the other class.
+            let replaced = seeded(self.rows_seen).random_range(0..self.rows_seen) as usize;
+            let Some((slot, _)) = self.live().nth(replaced) else { return false };
+            self.remove(slot);
+        }
+        true
+    }
+
+    /// The decision function at each of `rows`.
+    pub(super) fn scores(&self, rows: &[Row<'_>]) -> Vec<f64> {
+        let sums = rows.iter().zip(self.matrix.project(rows, &self.alphas));
+        sums.map(|(row, sum)| self.bias() + if self.is_too_coarse_for(*row) { self.plain_sum(*row) } else { sum })
+            .collect()
+    }
+
+    /// Whether `row` needs `f64` while the kernel matrix is in `f32`.
+    fn is_too_coarse_for(&self, row: Row<'_>) -> bool {
+        matches!(self.matrix, KernelMatrix::Single(..)) && needs_double(self.params.kernel, row)
+    }
+
+    /// `Σ_j alpha_j K(row, z_j)`, term by term in `f64`.
+    fn plain_sum(&self, row: Row<'_>) -> f64 {
+        self.live().map(|(slot, member)| self.alpha(slot) * self.params.kernel.value(row, member.row.as_row())).sum()
+    }
+
+    /// Counts a member that needs `f64` in or out. The matrix is in `f64` exactly while there is one, so that a saved
+    /// learner resumes in the same precision.
+    fn count_double(&mut self, change: isize) {
+        let was_double = self.doubles > 0;
+        self.doubles = self.doubles.saturating_add_signed(change);
+        if was_double != (self.doubles > 0) {
+            self.matrix = KernelMatrix::new(self.params.kernel, self.layout, self.params.cache_bytes, !was_double);
+            self.members.iter().for_each(|member| self.matrix.push(vector(member)));
+        }
+    }
+
+    /// Whether a row with a zero coefficient and this `gradient` forms no violating pair with any member.
     fn is_beyond_margin(&self, label: Label, gradient: f64) -> bool {
-        let (rising, falling) = (self.extremes.rising.value, self.extremes.falling.value);
+        let (up, low) = (self.pair.up.value, self.pair.low.value);
         let started = self.support_vectors() > 0;
-        started && if label.is_attack() { gradient <= falling } else { gradient >= rising }
+        started && if label.is_attack() { gradient <= low } else { gradient >= up }
     }
 
     /// Fills the next slot; `None` leaves a hole.
@@ -101,7 +150,10 @@ impl OnlineSvm {
         let slot = self.members.len();
         self.alphas.resize(slot / LANES + 1, Block::splat(0.0));
         self.gradient.set(slot, gradient);
-        self.basis.push(member.as_ref().map_or(Row::Dense(&[]), |member| member.row.as_row()));
+        if member.is_some() && needs_double(self.params.kernel, vector(&member)) {
+            self.count_double(1);
+        }
+        self.matrix.push(vector(&member));
         if let Some(member) = &member {
             self.counts[member.label.index()] += 1;
             self.idle.push(slot);
@@ -120,8 +172,11 @@ impl OnlineSvm {
         if let Ok(entry) = self.index.find_entry(fingerprint(member.row.as_row()), |(_, other)| *other == slot) {
             entry.remove();
         }
-        self.gradient.allow(slot, false, false);
-        self.cache.remove(slot);
+        self.gradient.set_movable(slot, false, false);
+        self.matrix.evict(slot);
+        if needs_double(self.params.kernel, member.row.as_row()) {
+            self.count_double(-1);
+        }
     }
 
     pub(super) fn set_alpha(&mut self, slot: usize, alpha: f64) {
@@ -134,44 +189,34 @@ impl OnlineSvm {
             self.idle.push(slot);
         }
         let variable = self.variable(slot);
-        self.gradient.allow(slot, variable.can_rise(), variable.can_fall());
+        self.gradient.set_movable(slot, variable.in_up(), variable.in_low());
     }
 
-    pub(super) fn find_extremes(&mut self) {
-        self.extremes = self.gradient.extremes(0..self.gradient.blocks());
+    pub(super) fn find_violating_pair(&mut self) {
+        self.pair = self.gradient.violating_pair(0..self.gradient.blocks());
     }
 
     pub(super) fn step_on_worst_pair(&mut self) {
-        self.step(self.extremes.rising.index, self.extremes.falling.index, self.extremes.gap());
+        self.step(self.pair.up.index, self.pair.low.index, self.pair.gap());
     }
 
-    /// Raises member `i` and lowers member `j`, if the objective's `slope` that way is above the tolerance.
+    /// An SMO step that raises member `i` and lowers member `j`, if their KKT violation, `slope`, is above the tolerance.
     fn step(&mut self, i: usize, j: usize, slope: f64) {
         if slope <= self.params.tolerance {
             return;
         }
-        let rows = [i, j].map(|slot| {
-            let mut values = self.cache.remove(slot);
-            if let Some(member) = &self.members[slot] {
-                values.extend(&self.basis, self.members.len(), member.row.as_row());
-            }
-            values
-        });
-        let (risen, fallen) = (rows[0].blocks(), rows[1].blocks());
-        let entry = |row: &[Block<f32>], slot: usize| f64::from(Block::flat(row)[slot]);
-        let curvature = entry(risen, i) + entry(fallen, j) - entry(risen, j) - entry(fallen, i);
-        let (rising, falling) = (self.variable(i), self.variable(j));
-        let size = pair_step(&rising, &falling, slope, curvature);
-        for (mut variable, change) in [(rising, size), (falling, -size)] {
+        [i, j].into_iter().for_each(|slot| self.matrix.fetch(slot, vector(&self.members[slot])));
+        let (up, low) = (self.variable(i), self.variable(j));
+        let size = pair_step(&up, &low, slope, self.matrix.curvature(i, j));
+        for (mut variable, change) in [(up, size), (low, -size)] {
             variable.shift(change);
             self.set_alpha(variable.row, variable.alpha);
         }
-        self.extremes = self.gradient.update(0..self.gradient.blocks(), Step { size, risen, fallen });
+        self.pair = self.matrix.update(&mut self.gradient, i, j, size);
         self.steps += 1;
-        [i, j].into_iter().zip(rows).for_each(|(slot, values)| self.cache.insert(slot, values));
     }
 
-    /// Drops the idle members beyond the margin, and closes the holes once they slow every row down.
+    /// Drops the idle members beyond the margin, and closes the holes once they are an eighth of the slots.
     pub(super) fn drop_idle(&mut self) {
         let beyond = |slot: &usize| {
             let member = self.members[*slot].as_ref();
@@ -180,7 +225,7 @@ impl OnlineSvm {
         let dropped: Vec<usize> = self.idle.iter().copied().filter(beyond).collect();
         if !dropped.is_empty() {
             dropped.into_iter().for_each(|slot| self.remove(slot));
-            self.find_extremes();
+            self.find_violating_pair();
         }
         let live = self.counts[0] + self.counts[1];
         if self.members.len() > live + live / 8 + LANES {
@@ -195,7 +240,8 @@ impl OnlineSvm {
             let member = old.members[slot].take();
             self.append(member, old.alpha(slot), old.gradient.get(slot));
         }
-        (self.cache, self.rows_seen, self.steps) = (old.cache.compacted(&kept), old.rows_seen, old.steps);
-        self.find_extremes();
+        self.matrix.inherit_cache(old.matrix, &kept);
+        (self.rows_seen, self.steps) = (old.rows_seen, old.steps);
+        self.find_violating_pair();
     }
 }

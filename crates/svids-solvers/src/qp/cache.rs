@@ -4,7 +4,7 @@ use svids_kernels::{Block, Real};
 use super::matrix::Square;
 use crate::Error;
 
-/// Memory for kernel rows, which the leaves of one solve use in turn.
+/// Memory for kernel rows, which the SMO subproblems of one solve use in turn.
 ///
 /// It is mapped, not allocated, so that pages cost nothing until a row is written to them.
 #[derive(Default)]
@@ -15,9 +15,9 @@ impl Arena {
         let memory = match self.0.take().filter(|memory| memory.len() >= bytes) {
             Some(memory) => memory,
             None => {
-                // Whole huge pages with room to spare, so that later leaves can use the same ones.
-                let roomy = (64 * bytes).next_multiple_of(2 << 20).min(budget).max(bytes);
-                let size = if bytes > 1 << 19 { roomy } else { bytes };
+                // Extra huge pages are mapped, so that later subproblems can reuse the mapping.
+                let ample = (64 * bytes).next_multiple_of(2 << 20).min(budget).max(bytes);
+                let size = if bytes > 1 << 19 { ample } else { bytes };
                 let memory = MmapMut::map_anon(size).map_err(|_| Error::Memory(size))?;
                 // Faulting small pages in takes longer than computing the values. It is only advice, and may fail.
                 #[cfg(target_os = "linux")]
@@ -29,7 +29,7 @@ impl Arena {
     }
 }
 
-/// The rows of a square matrix that have been computed so far. None is evicted: a leaf ends when its cache is full.
+/// The rows of a square matrix that have been computed so far. None is evicted: SMO returns when the cache is full.
 pub(super) struct Cache<'a, T> {
     square: Square<'a, T>,
     memory: &'a mut [Block<T>],
@@ -72,7 +72,7 @@ impl<'a, T: Real> Cache<'a, T> {
         (self.memory.len() == self.starts.len() * self.stride).then(|| self.used as f64 / self.memory.len() as f64)
     }
 
-    /// Computes every row, for the price of half. There must be room for all.
+    /// Computes every row, at half the cost by symmetry. There must be room for all.
     pub fn compute_all(&mut self) {
         self.square.fill_all(self.starts.len(), self.memory);
         self.starts.iter_mut().enumerate().for_each(|(row, start)| *start = Some(row * self.stride));

@@ -3,12 +3,12 @@ use std::borrow::Cow;
 use ndarray::ArrayView2;
 use rayon::prelude::*;
 use svids_core::{Control, DataError, Row, Rows};
-use svids_kernels::{Basis, Block, Kernel, LANES, Layout, Precision, Product, Real, alike_together};
+use svids_kernels::{Basis, Block, Kernel, LANES, Layout, Precision, Product, Real, order_by_pattern};
 
 use super::Variable;
 use crate::Error;
 
-/// Kernel values computed between two looks at the cancellation flag.
+/// The kernel values computed between two checks for cancellation.
 const VALUES_BETWEEN_CHECKS: usize = 1 << 28;
 
 /// Feature values that a product lays out at a time, so that its memory does not grow with the support vectors.
@@ -54,7 +54,7 @@ impl<'a> Matrix<'a> {
         }
     }
 
-    /// The size that the values among `variables` can reach.
+    /// A bound on the size of the kernel values among `variables`.
     pub fn magnitude(self, variables: &[Variable]) -> f64 {
         let of = |v: &Variable| match self {
             Self::Kernel(kernel, rows) => kernel.magnitude(rows.row(v.row)),
@@ -73,7 +73,7 @@ impl<'a> Matrix<'a> {
     /// The positions of `variables` in the order in which their rows are cheapest to compute with.
     pub fn order(self, variables: &[Variable]) -> Vec<usize> {
         match self {
-            Self::Kernel(_, rows) => alike_together(variables.len(), &|at| rows.row(variables[at].row)),
+            Self::Kernel(_, rows) => order_by_pattern(variables.len(), &|at| rows.row(variables[at].row)),
             Self::Gram(_) => (0..variables.len()).collect(),
         }
     }

@@ -1,8 +1,8 @@
-use super::variable::{Variable, scramble};
+use super::variable::{Variable, tie_breaker};
 
 /// Makes any start feasible: within the box, with the group's coefficients summing to `sum`.
 ///
-/// It moves as few variables as it can, free ones first, since each one that leaves a bound is more work to come.
+/// It moves as few variables as it can, free ones first, since each one that leaves a bound adds work for the solver.
 pub(crate) fn repair(group: &mut [Variable], sum: f64) {
     group.iter_mut().for_each(|v| v.alpha = v.alpha.clamp(v.lower, v.upper));
     let mut missing = sum - group.iter().map(|v| v.alpha).sum::<f64>();
@@ -19,7 +19,7 @@ pub(crate) fn repair(group: &mut [Variable], sum: f64) {
             2
         }
     };
-    let mut order: Vec<_> = group.iter().enumerate().map(|(at, v)| (tier(v), scramble(at), at)).collect();
+    let mut order: Vec<_> = group.iter().enumerate().map(|(at, v)| (tier(v), tie_breaker(at), at)).collect();
     order.sort_unstable();
     for (_, _, at) in order {
         let v = &mut group[at];
@@ -36,14 +36,14 @@ pub(crate) fn repair(group: &mut [Variable], sum: f64) {
 
 /// Scales a C-SVC start that was optimal for another C, so that what was at the old bounds is at the new ones.
 ///
-/// Left alone, all of those would be free, and the start worse than none. The old C shows as the share of their bounds
-/// that the fullest variables of both classes have in common.
+/// Otherwise all of those would be free, which is slower than a cold start. The old C is recognised by several variables
+/// of each class having the same, largest ratio of coefficient to bound.
 pub(crate) fn follow_bounds(variables: &mut [Variable]) {
-    let fill = |v: &Variable| v.alpha / (v.upper + v.lower);
-    let fullest = variables.iter().map(fill).fold(0.0, f64::max);
-    let was_bounded = |v: &Variable| fill(v) >= fullest * (1.0 - 1e-9);
+    let ratio = |v: &Variable| v.alpha / (v.upper + v.lower);
+    let largest = variables.iter().map(ratio).fold(0.0, f64::max);
+    let was_bounded = |v: &Variable| ratio(v) >= largest * (1.0 - 1e-9);
     let count = |positive: bool| variables.iter().filter(|v| (v.upper > 0.0) == positive && was_bounded(v)).count();
-    if fullest > 0.0 && fullest != 1.0 && count(true) > 1 && count(false) > 1 {
-        variables.iter_mut().for_each(|v| v.alpha = if was_bounded(v) { v.upper + v.lower } else { v.alpha / fullest });
+    if largest > 0.0 && largest != 1.0 && count(true) > 1 && count(false) > 1 {
+        variables.iter_mut().for_each(|v| v.alpha = if was_bounded(v) { v.upper + v.lower } else { v.alpha / largest });
     }
 }

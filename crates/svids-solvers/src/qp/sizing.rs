@@ -2,50 +2,50 @@
 
 use svids_kernels::{Kernel, LANES, Precision};
 
-use super::nest::Run;
-use super::{Matrix, Standing, Variable};
+use super::decomposition::Solver;
+use super::{Kkt, Matrix, Variable};
 use crate::Error;
 
-/// The size up to which a set is a leaf when kernel values are cheap: its gradient then stays in the L1 cache.
-const SMALL_LEAF: usize = 1024;
+/// The most variables that SMO is given when kernel values are cheap. Their gradient then stays in the L1 cache.
+const SMALL_SMO_SIZE: usize = 1024;
 
-/// With more free variables than this, the rows that a leaf keeps lie outside the processor's caches.
+/// With more free variables than this, the rows that SMO caches do not fit the processor's caches.
 const MANY_FREE: usize = 3000;
 
 /// Where each free variable overlaps with fewer others than this, a step seldom needs a row a second time.
 const FEW_NEIGHBOURS: f64 = 8.0;
 
-impl Run<'_> {
+impl Solver<'_> {
     /// Whether a kernel value costs much more than copying it.
-    pub(super) fn is_dear(&self) -> bool {
+    pub(super) fn is_expensive(&self) -> bool {
         self.cycles_per_value > 8.0
     }
 
-    /// The size of a working set of at least `share` of `set`, or `None` if that should be solved as a leaf.
-    pub(super) fn child_size(&self, set: &[Variable], standing: &Standing, share: f64) -> Result<Option<usize>, Error> {
-        let (len, free, biases) = (set.len(), standing.free(), standing.biases());
+    /// The size of a working set of at least `share` of `set`, or `None` if `set` should be solved by SMO.
+    pub(super) fn subproblem_size(&self, set: &[Variable], kkt: &Kkt, share: f64) -> Result<Option<usize>, Error> {
+        let (len, free, biases) = (set.len(), kkt.free(), kkt.biases());
         let values = self.memory_bytes / if self.precision == Precision::Single { 4 } else { 8 };
-        // Any leaf of this size fits the budget, padding included; a larger one fits if few of its rows are needed.
+        // A kernel matrix of this size fits the budget, padding included. A larger one fits if few rows are needed.
         let safe = values.isqrt() / LANES * LANES - LANES;
-        let mut fitting = (values / (free + free / 4).max(1)).min(self.largest_leaf).max(safe);
-        // The dearer a kernel value, the more it pays to compute it only once, in one large leaf.
-        let comfortable = (SMALL_LEAF as f64 * (self.cycles_per_value / 4.0).clamp(1.0, 32.0)) as usize;
-        if comfortable < 2 * SMALL_LEAF && free > MANY_FREE && self.neighbours(set)? < FEW_NEIGHBOURS {
-            fitting = fitting.min(comfortable);
+        let mut fitting = (values / (free + free / 4).max(1)).min(self.max_smo_size).max(safe);
+        // The more a kernel value costs, the more it pays to compute it only once, in one large SMO subproblem.
+        let preferred = (SMALL_SMO_SIZE as f64 * (self.cycles_per_value / 4.0).clamp(1.0, 32.0)) as usize;
+        if preferred < 2 * SMALL_SMO_SIZE && free > MANY_FREE && self.neighbours(set)? < FEW_NEIGHBOURS {
+            fitting = fitting.min(preferred);
         }
-        let wants_in = |v: &&Variable| !v.is_free() & (v.can_rise() == (v.gradient > biases[v.group()]));
-        let newcomers = if 3 * free > comfortable { set.iter().filter(wants_in).count() } else { 0 };
-        let wanted = comfortable.max(free + newcomers.clamp(free * 2 / 5, 2 * free));
+        let is_entering = |v: &&Variable| !v.is_free() & (v.in_up() == (v.gradient > biases[v.group()]));
+        let entering = if 3 * free > preferred { set.iter().filter(is_entering).count() } else { 0 };
+        let wanted = preferred.max(free + entering.clamp(free * 2 / 5, 2 * free));
         // Working sets of half the set or more would compute most of the same values round after round.
-        let spare = if self.is_dear() { wanted } else { wanted / 4 };
-        if len <= (wanted + spare).min(fitting) {
+        let slack = if self.is_expensive() { wanted } else { wanted / 4 };
+        if len <= (wanted + slack).min(fitting) {
             return Ok(None);
         }
         let by_share = (len as f64 * share) as usize;
         let size = if wanted <= fitting || free + free / 8 <= fitting && by_share <= fitting {
             wanted.min(fitting).max(by_share)
         } else if len > free * 5 / 2 {
-            // No leaf holds the free variables. They go into one set, which leaves then work through in turn.
+            // The free variables are too many for SMO. They go into one subproblem, which is decomposed further.
             by_share.max(free * 3 / 2).max(fitting)
         } else {
             fitting

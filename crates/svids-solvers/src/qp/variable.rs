@@ -1,4 +1,4 @@
-use svids_kernels::sweep::LEAST_CURVATURE;
+use svids_kernels::sweep::MIN_CURVATURE;
 
 /// One coefficient of the quadratic program.
 #[derive(Debug, Clone, Copy, Default)]
@@ -26,19 +26,21 @@ impl Variable {
         usize::from(self.second)
     }
 
-    pub fn can_rise(&self) -> bool {
+    /// Whether it is in `I_up`: it can be raised.
+    pub fn in_up(&self) -> bool {
         self.alpha < self.upper
     }
 
-    pub fn can_fall(&self) -> bool {
+    /// Whether it is in `I_low`: it can be lowered.
+    pub fn in_low(&self) -> bool {
         self.alpha > self.lower
     }
 
     pub fn is_free(&self) -> bool {
-        self.can_rise() & self.can_fall()
+        self.in_up() & self.in_low()
     }
 
-    /// Adds `change`, landing exactly on a bound that rounding would leave it beside.
+    /// Adds `change`. A result within rounding error of a bound is set to the bound.
     pub fn shift(&mut self, change: f64) {
         let moved = self.alpha + change;
         let rounding = 4.0 * f64::EPSILON * self.alpha.abs().max(moved.abs());
@@ -50,37 +52,37 @@ impl Variable {
     }
 }
 
-/// The best step that raises one variable and lowers another, given the objective's slope and curvature that way.
-pub(crate) fn pair_step(rising: &Variable, falling: &Variable, slope: f64, curvature: f64) -> f64 {
-    (slope / curvature.max(LEAST_CURVATURE)).min(rising.upper - rising.alpha).min(falling.alpha - falling.lower)
+/// The SMO step that raises `up` and lowers `low`: the Newton step for `slope` and `curvature`, clipped to the box.
+pub(crate) fn pair_step(up: &Variable, low: &Variable, slope: f64, curvature: f64) -> f64 {
+    (slope / curvature.max(MIN_CURVATURE)).min(up.upper - up.alpha).min(low.alpha - low.lower)
 }
 
-/// How far from optimal each group of a set of variables is.
+/// The state of the Karush-Kuhn-Tucker (KKT) conditions in each group of a set of variables.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Standing([Group; 2]);
+pub(super) struct Kkt([Group; 2]);
 
 #[derive(Debug, Clone, Copy)]
 struct Group {
-    /// The largest gradient of a variable that can rise.
-    rising: f64,
-    /// The smallest of one that can fall.
-    falling: f64,
+    /// The largest gradient in `I_up`.
+    up: f64,
+    /// The smallest gradient in `I_low`.
+    low: f64,
     free: usize,
     free_sum: f64,
 }
 
-impl Standing {
+impl Kkt {
     pub fn of(variables: &[Variable]) -> Self {
         let (first, second) = variables.split_at(variables.partition_point(|v| !v.second));
         Self([first, second].map(|variables| {
-            let mut group = Group { rising: f64::NEG_INFINITY, falling: f64::INFINITY, free: 0, free_sum: 0.0 };
+            let mut group = Group { up: f64::NEG_INFINITY, low: f64::INFINITY, free: 0, free_sum: 0.0 };
             for v in variables {
-                // Tests that seldom pass come first: which bound a variable is at cannot be predicted.
-                if (v.gradient > group.rising) & v.can_rise() {
-                    group.rising = v.gradient;
+                // One branch that is seldom taken is faster than a branch on the bound, which cannot be predicted.
+                if (v.gradient > group.up) & v.in_up() {
+                    group.up = v.gradient;
                 }
-                if (v.gradient < group.falling) & v.can_fall() {
-                    group.falling = v.gradient;
+                if (v.gradient < group.low) & v.in_low() {
+                    group.low = v.gradient;
                 }
                 if v.is_free() {
                     group.free += 1;
@@ -91,36 +93,37 @@ impl Standing {
         }))
     }
 
-    /// The largest violation by a pair; at most zero at the optimum.
+    /// The KKT violation of the maximal violating pair, which is at most zero at the optimum.
     pub fn gap(&self) -> f64 {
-        self.0.iter().map(|group| group.rising - group.falling).fold(f64::NEG_INFINITY, f64::max)
+        self.0.iter().map(|group| group.up - group.low).fold(f64::NEG_INFINITY, f64::max)
     }
 
     pub fn free(&self) -> usize {
         self.0[0].free + self.0[1].free
     }
 
-    /// Each group's mean free gradient or, with none free, the middle of the range that the bounded ones leave.
+    /// Each group's bias: the mean gradient of its free variables or, if there are none, the middle of the interval that
+    /// the KKT conditions allow.
     pub fn biases(&self) -> [f64; 2] {
-        self.0.map(|group| match (group.rising.is_finite(), group.falling.is_finite()) {
+        self.0.map(|group| match (group.up.is_finite(), group.low.is_finite()) {
             _ if group.free > 0 => group.free_sum / group.free as f64,
-            (true, true) => group.rising.midpoint(group.falling),
-            (true, false) => group.rising,
-            (false, true) => group.falling,
+            (true, true) => group.up.midpoint(group.low),
+            (true, false) => group.up,
+            (false, true) => group.low,
             (false, false) => 0.0,
         })
     }
 
-    /// How far the gradient of `v` is from being one of its group's extremes.
-    pub fn behind_extreme(&self, v: &Variable) -> f64 {
+    /// How far the gradient of `v` is from putting it in its group's maximal violating pair.
+    pub fn distance_from_pair(&self, v: &Variable) -> f64 {
         let group = &self.0[v.group()];
-        let rising = if v.can_rise() { group.rising - v.gradient } else { f64::INFINITY };
-        rising.min(if v.can_fall() { v.gradient - group.falling } else { f64::INFINITY })
+        let up = if v.in_up() { group.up - v.gradient } else { f64::INFINITY };
+        up.min(if v.in_low() { v.gradient - group.low } else { f64::INFINITY })
     }
 }
 
 /// A number for each position that is unique and looks random, so that ties are broken fairly and reproducibly.
-pub(super) fn scramble(position: usize) -> u32 {
+pub(super) fn tie_breaker(position: usize) -> u32 {
     let mixed = (position as u32).wrapping_mul(0x9e37_79b1);
     (mixed ^ mixed >> 15).wrapping_mul(0x85eb_ca6b)
 }

@@ -42,7 +42,7 @@ fn data(case: &Case) -> (Rows<'static>, Vec<Label>) {
     let total = count + case.contradicted.unwrap_or(0);
     let table =
         Array2::from_shape_fn((total, 4), |(row, column)| x(row % count, column) * scale[column] + offset[column]);
-    (Rows::from(&table), (0..total).map(|row| Label::from(attack(row % count) != (row >= count))).collect())
+    (Rows::from(table), (0..total).map(|row| Label::from(attack(row % count) != (row >= count))).collect())
 }
 
 #[test]

@@ -4,4 +4,5 @@ mod batch;
 mod lasvm;
 mod libsvm;
 mod limits;
+mod precision;
 mod support;

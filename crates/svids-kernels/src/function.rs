@@ -1,19 +1,19 @@
-//! From squared distances or dot products to kernel values.
+//! The kernel function: it turns squared distances or dot products into kernel values.
 
 use std::f64::consts::LOG2_E;
 
 use fearless_simd::prelude::*;
 
-use crate::simd::Job;
+use crate::simd::SimdLoop;
 use crate::{Block, Kernel, LANES, Real};
 
 /// Applies `kernel` in place to a tile of squared distances or dot products.
-pub(crate) struct Curve<'a, T> {
+pub(crate) struct KernelFunction<'a, T> {
     pub kernel: Kernel,
     pub tile: &'a mut [Block<T>],
 }
 
-impl<T: Real> Job<T> for Curve<'_, T> {
+impl<T: Real> SimdLoop<T> for KernelFunction<'_, T> {
     type Output = ();
 
     #[inline(always)]
@@ -86,7 +86,7 @@ impl<T: Real> Job<T> for Curve<'_, T> {
     }
 }
 
-/// Vectors taken through a formula side by side, so that their long dependency chains overlap.
+/// The number of SIMD vectors that are evaluated side by side, so that their long dependency chains overlap.
 const GROUP: usize = 4;
 
 #[inline(always)]
@@ -116,21 +116,21 @@ fn map<S: Simd, T: Real, V: SimdFloat<S, Element = T>>(
 /// `2^power`, for powers up to 64.
 #[inline(always)]
 fn exp2<S: Simd, T: Real, V: SimdFloat<S, Element = T>>(simd: S, powers: [V; GROUP]) -> [V; GROUP] {
-    // Adding this rounds to a whole number and leaves it in the low bits, from where it shifts into the exponent.
+    // Adding this rounds to an integer and leaves it in the low bits, from where it shifts into the exponent.
     let rounder = V::splat(simd, T::of(1.5 * (1_u64 << T::MANTISSA) as f64));
     let powers = each(
         powers,
         #[inline(always)]
-        |power| power.max(T::of(T::LEAST_POWER)),
+        |power| power.max(T::of(T::MIN_POWER)),
     );
-    let wholes = each(
+    let integers = each(
         powers,
         #[inline(always)]
         |power| power + rounder,
     );
     let mut fractions = powers;
-    for (fraction, whole) in fractions.iter_mut().zip(wholes) {
-        *fraction -= whole - rounder;
+    for (fraction, integer) in fractions.iter_mut().zip(integers) {
+        *fraction -= integer - rounder;
     }
     let top = T::EXP2.len() - 1;
     let mut values = [V::splat(simd, T::of(T::EXP2[top])); GROUP];
@@ -139,8 +139,8 @@ fn exp2<S: Simd, T: Real, V: SimdFloat<S, Element = T>>(simd: S, powers: [V; GRO
             *value = value.mul_add_precise(fraction, T::of(*term));
         }
     }
-    for (value, whole) in values.iter_mut().zip(wholes) {
-        *value = V::from_bits(value.to_bits() + (whole.to_bits() << T::MANTISSA));
+    for (value, integer) in values.iter_mut().zip(integers) {
+        *value = V::from_bits(value.to_bits() + (integer.to_bits() << T::MANTISSA));
     }
     values
 }

@@ -1,29 +1,32 @@
-//! Nested working sets: a large set is solved through smaller ones, so that all rows are visited only a few times.
+//! Recursive decomposition (Osuna, Freund and Girosi, 1997; Joachims, 1999).
+//!
+//! Each round selects a working set, solves that subproblem with the other variables fixed, and updates their gradients.
+//! A large subproblem is decomposed in turn, so that all rows are visited only a few times.
 
 use svids_core::{Control, Progress};
 use svids_kernels::Precision;
 
 use super::cache::Arena;
 use super::select::Selector;
-use super::{Matrix, Standing, Variable, leaf};
+use super::{Kkt, Matrix, Variable, smo};
 use crate::{Error, KernelError, Settings, Stop};
 
-/// The share of a set that its working sets start with. It doubles, up to a half, while they make little progress.
+/// The share of a problem's variables in its first working set. It doubles, up to a half, while progress is slow.
 const FIRST_SHARE: f64 = 1.0 / 6.0;
 
-/// The factors by which a working set's gap must fall below its parent's, at the top level, below it, and where it
-/// holds only some of the free variables.
-const SHRINK: [f64; 3] = [12.0, 4.0, 3.0];
+/// A subproblem is solved until its gap is its parent's divided by one of these: at the top level, at a lower level, and
+/// where it holds only some of the free variables.
+const GAP_REDUCTION: [f64; 3] = [12.0, 4.0, 3.0];
 
-/// An aim within this many tolerances is so near the end that going all the way saves a round: for a working set that
-/// has little room beside the free variables, and for one that has plenty.
+/// A subproblem whose target gap is within this many tolerances is solved to the tolerance, which saves a round. The
+/// first factor is for a working set with little room beside the free variables, and the second for one with plenty.
 const NEAR_THE_END: [f64; 2] = [4.0, 25.0];
 
 /// The state that the levels of one solve share.
-pub(super) struct Run<'a> {
+pub(super) struct Solver<'a> {
     pub matrix: Matrix<'a>,
     pub precision: Precision,
-    /// The size that kernel values reach.
+    /// A bound on the size of kernel values.
     pub magnitude: f64,
     pub cycles_per_value: f64,
     pub memory_bytes: usize,
@@ -35,11 +38,11 @@ pub(super) struct Run<'a> {
     pub control: &'a Control,
     /// The whole problem's gap when it was last known.
     gap: f64,
-    /// The most variables that a leaf may have, lowered whenever one fills its cache.
-    pub largest_leaf: usize,
+    /// The most variables that SMO is given. It is lowered whenever the kernel cache fills.
+    pub max_smo_size: usize,
 }
 
-impl<'a> Run<'a> {
+impl<'a> Solver<'a> {
     pub fn new(matrix: Matrix<'a>, variables: &[Variable], settings: &'a Settings) -> Result<Self, Error> {
         let magnitude = matrix.magnitude(variables);
         let largest_bound = variables.iter().map(|v| v.upper - v.lower).fold(0.0, f64::max);
@@ -49,15 +52,17 @@ impl<'a> Run<'a> {
         // A merged row's bound is large, but its coefficient seldom is.
         let typical_bound = variables.iter().map(|v| v.upper - v.lower).sum::<f64>() / variables.len() as f64;
         let precision = match matrix {
-            Matrix::Kernel(kernel, _) => Precision::needed(kernel, magnitude, typical_bound, settings.tolerance),
-            Matrix::Gram(_) => Precision::Double,
+            Matrix::Kernel(kernel, rows) if !variables.iter().any(|v| kernel.needs_f64(rows.row(v.row))) => {
+                Precision::needed(kernel, magnitude, typical_bound, settings.tolerance)
+            }
+            _ => Precision::Double,
         };
         Ok(Self {
             matrix,
             precision,
             magnitude,
             cycles_per_value: matrix.cycles_per_value(variables),
-            // The rest is for the vectors that products and leaves lay out.
+            // The rest is for the vectors that kernel products and SMO copy.
             memory_bytes: (settings.memory_bytes - (settings.memory_bytes / 4).min(8 << 20)).max(256 << 10),
             arena: Arena::default(),
             steps: 0,
@@ -65,12 +70,12 @@ impl<'a> Run<'a> {
             halted: None,
             control: &settings.control,
             gap: f64::INFINITY,
-            largest_leaf: usize::MAX,
+            max_smo_size: usize::MAX,
         })
     }
 
     /// Reports progress, and fails if the job has been cancelled.
-    pub fn check_in(&self) -> Result<(), Error> {
+    pub fn poll(&self) -> Result<(), Error> {
         self.control.report(Progress { stage: "solve", done: self.steps, total: None, gap: Some(self.gap) });
         Ok(self.control.check()?)
     }
@@ -93,17 +98,17 @@ impl<'a> Run<'a> {
         Ok(largest)
     }
 
-    /// Solves `set`, with all other variables held, until its gap is within `tolerance`.
-    pub fn descend(&mut self, set: &mut [Variable], tolerance: f64, depth: usize) -> Result<(), Error> {
+    /// Solves `set`, with all other variables fixed, until its gap is within `tolerance`.
+    pub fn decompose(&mut self, set: &mut [Variable], tolerance: f64, depth: usize) -> Result<(), Error> {
         let (mut share, mut gaps) = (FIRST_SHARE, [f64::INFINITY; 2]);
-        let (mut selector, mut last_aim) = (Selector::default(), 0.0);
+        let (mut selector, mut last_target) = (Selector::default(), 0.0);
         loop {
-            let standing = Standing::of(set);
-            let gap = standing.gap();
+            let kkt = Kkt::of(set);
+            let gap = kkt.gap();
             if depth == 0 {
                 self.gap = gap.max(0.0);
             }
-            self.check_in()?;
+            self.poll()?;
             if gap <= tolerance || self.halted.is_some() {
                 return Ok(());
             }
@@ -112,38 +117,38 @@ impl<'a> Run<'a> {
                 share = (share * 2.0).min(0.5);
             }
             gaps = [gaps[1], gap];
-            let Some(size) = self.child_size(set, &standing, share)? else {
+            let Some(size) = self.subproblem_size(set, &kkt, share)? else {
                 let finished = match self.precision {
-                    Precision::Single => leaf::solve::<f32>(self, set, tolerance)?,
-                    Precision::Double => leaf::solve::<f64>(self, set, tolerance)?,
+                    Precision::Single => smo::solve::<f32>(self, set, tolerance)?,
+                    Precision::Double => smo::solve::<f64>(self, set, tolerance)?,
                 };
                 if !finished {
-                    self.largest_leaf = set.len() * 3 / 4;
+                    self.max_smo_size = set.len() * 3 / 4;
                 }
                 continue;
             };
-            let picks = selector.select(set, &standing, size);
-            let mut child: Vec<Variable> = picks.iter().map(|at| set[*at]).collect();
-            let (steps, shrink) = (self.steps, SHRINK[if size < standing.free() { 2 } else { depth.min(1) }]);
-            // If the last working set left no much worse violator outside, this one is likely to hold all that matter.
-            let roomy = size >= standing.free() + standing.free() / 4;
+            let selected = selector.select(set, &kkt, size);
+            let mut subproblem: Vec<Variable> = selected.iter().map(|at| set[*at]).collect();
+            let (steps, reduction) = (self.steps, GAP_REDUCTION[if size < kkt.free() { 2 } else { depth.min(1) }]);
+            // If the last working set left no bad violator outside, this one probably holds all that matter.
+            let ample = size >= kkt.free() + kkt.free() / 4;
             let to_the_end =
-                roomy && gap <= 3.0 * last_aim || gap / shrink <= NEAR_THE_END[usize::from(roomy)] * tolerance;
-            let aim = if to_the_end { 0.9 * tolerance } else { gap / shrink };
-            last_aim = aim;
-            self.descend(&mut child, aim, depth + 1)?;
+                ample && gap <= 3.0 * last_target || gap / reduction <= NEAR_THE_END[usize::from(ample)] * tolerance;
+            let target = if to_the_end { 0.9 * tolerance } else { gap / reduction };
+            last_target = target;
+            self.decompose(&mut subproblem, target, depth + 1)?;
             if self.steps == steps {
                 self.halted.get_or_insert(Stop::Precision);
             }
-            self.absorb(set, &picks, &child)?;
+            self.merge(set, &selected, &subproblem)?;
         }
     }
 
-    /// Takes the solved `child` back into `set`, and updates the other gradients with the coefficients that changed.
-    fn absorb(&self, set: &mut [Variable], picks: &[usize], child: &[Variable]) -> Result<(), Error> {
+    /// Copies the solved `subproblem` back into `set`, and updates the other gradients with the coefficients that changed.
+    fn merge(&self, set: &mut [Variable], selected: &[usize], subproblem: &[Variable]) -> Result<(), Error> {
         let mut outside = vec![true; set.len()];
         let mut changes = Vec::new();
-        for (&at, solved) in picks.iter().zip(child) {
+        for (&at, solved) in selected.iter().zip(subproblem) {
             if solved.alpha != set[at].alpha {
                 changes.push((solved.row, solved.alpha - set[at].alpha));
             }
