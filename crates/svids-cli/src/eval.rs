@@ -86,10 +86,10 @@ fn tables(evaluation: &Evaluation) -> impl Iterator<Item = Table> {
         ("False-alarm rate (%)", percent(evaluation.false_alarm_rate)),
         ("Precision (%)", percent(evaluation.precision)),
         ("AUC", evaluation.auc.map_or(Cell::Missing, |auc| Cell::number(auc, 4))),
-        ("Attacks caught", counts.caught.into()),
-        ("Attacks missed", counts.missed.into()),
-        ("False alarms", counts.false_alarms.into()),
-        ("Normal and quiet", counts.quiet.into()),
+        ("True positives", counts.true_positives.into()),
+        ("False negatives", counts.false_negatives.into()),
+        ("False positives", counts.false_positives.into()),
+        ("True negatives", counts.true_negatives.into()),
     ] {
         overall.push([measure.into(), value]);
     }
@@ -97,7 +97,7 @@ fn tables(evaluation: &Evaluation) -> impl Iterator<Item = Table> {
         overall.push([Cell::from("Unlabelled, so not counted"), evaluation.unlabelled.into()]);
     }
     let mut by_type =
-        Table::new("By type of attack", ["Type", "Samples", "Caught", "Detection rate (%)", "In training"]);
+        Table::new("By type of attack", ["Type", "Samples", "Detected", "Detection rate (%)", "In training"]);
     for (name, rate) in &evaluation.attack_types {
         let seen = if rate.seen_in_training { "yes" } else { "no" };
         by_type.push([

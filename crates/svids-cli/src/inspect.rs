@@ -66,7 +66,7 @@ pub fn facts(summary: &Summary) -> Vec<(&'static str, String)> {
         ("Left out", left_out.collect::<Vec<_>>().join(", ")),
         ("Search", search.unwrap_or_default()),
     ];
-    facts.extend(summary.members.iter().map(|member| ("Machine", machine(member))));
+    facts.extend(summary.members.iter().map(|member| ("Base model", base_model(member))));
     facts.extend([
         ("Threshold", threshold(&summary.calibration)),
         ("Live windows", summary.live.as_ref().map(threshold).unwrap_or_default()),
@@ -93,7 +93,7 @@ fn percent(rate: f64) -> String {
     format!("{}%", (rate * 1e5).round() / 1e3)
 }
 
-fn machine(member: &MemberSummary) -> String {
+fn base_model(member: &MemberSummary) -> String {
     let mut parts = vec![member.method.to_string()];
     parts.push(match member.kernel {
         Kernel::Linear => "linear kernel".into(),
@@ -116,8 +116,8 @@ fn threshold(calibration: &Calibration) -> String {
         text +=
             &format!(", aimed at {} false alarms on {} held-out normal samples", percent(far), calibration.held_out);
     }
-    if let Some(vouched) = calibration.vouched_far {
-        text += &format!("; it can vouch for an expected rate of {}", percent(vouched));
+    if let Some(guaranteed) = calibration.guaranteed_far {
+        text += &format!("; the expected rate is at most {}", percent(guaranteed));
     }
     text
 }

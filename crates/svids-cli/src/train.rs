@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::ValueHint;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use svids::{Detector, Inputs, Method, Spec};
@@ -57,10 +57,14 @@ fn rate(text: &str) -> Result<f64> {
 impl Arguments {
     pub fn run(self) -> Result<()> {
         check_output(&self.output, self.data.paths().chain(&self.unlabelled).chain(&self.config))?;
+        svids::check_model_path(&self.output)?;
         let spec = self.spec()?;
         let progress = Progress::default();
         let inputs = Inputs { unlabelled: self.unlabelled, ..self.data.start(&progress)? };
-        let detector = Detector::train_from(&spec, &inputs, &progress.show("read"))?;
+        let detector = Detector::train_from(&spec, &inputs, &progress.show("read")).map_err(|error| match error {
+            svids::Error::NoUnlabelled => anyhow!("{error}; give some with --unlabelled"),
+            error => error.into(),
+        })?;
         drop(progress);
         detector.save(&self.output)?;
         Ok(terminal::print(describe(&self.output, &detector.summary()))?)

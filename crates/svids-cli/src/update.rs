@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use svids::{ColumnSpec, Rates, UpdateOptions, UpdateReport};
 use svids_report::{Cell, Table, printable};
 
@@ -35,9 +35,10 @@ impl Arguments {
         let options = UpdateOptions { output: self.output.clone(), force: self.force, columns };
         let outcome = svids::update_file(&self.model, &inputs, &options, &progress.show("update"));
         drop(progress);
-        if let Err(svids::Error::Worse(report)) = &outcome {
+        if let Err(error @ svids::Error::Worse(report)) = &outcome {
             // A closed pipe must not hide the refusal.
             let _ = terminal::print(comparison(report).to_text());
+            bail!("{error}; use --force to save it anyway");
         }
         let saved = printable(&self.output.unwrap_or(self.model).to_string_lossy());
         Ok(terminal::print(format!("{}Saved {saved}\n", comparison(&outcome?).to_text()))?)

@@ -6,17 +6,21 @@ use svids_core::{DataError, Label};
 
 use crate::{Error, share};
 
-/// The two-class confusion matrix. Its cells are named so that they need no choice of positive class.
+/// The two-class confusion matrix. Attack is the positive class.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Confusion {
-    /// Attacks called attacks.
-    pub caught: usize,
-    /// Attacks called normal.
-    pub missed: usize,
-    /// Normal rows called attacks.
-    pub false_alarms: usize,
-    /// Normal rows called normal.
-    pub quiet: usize,
+    /// Attacks classified as attacks.
+    #[serde(rename = "caught")]
+    pub true_positives: usize,
+    /// Attacks classified as normal.
+    #[serde(rename = "missed")]
+    pub false_negatives: usize,
+    /// Normal rows classified as attacks.
+    #[serde(rename = "false_alarms")]
+    pub false_positives: usize,
+    /// Normal rows classified as normal.
+    #[serde(rename = "quiet")]
+    pub true_negatives: usize,
 }
 
 impl Confusion {
@@ -41,37 +45,37 @@ impl Confusion {
         *self.cell(truth, predicted) += 1;
     }
 
-    /// The rows of class `truth` that were called `predicted`.
+    /// The rows of class `truth` that were classified as `predicted`.
     pub fn count(mut self, truth: Label, predicted: Label) -> usize {
         *self.cell(truth, predicted)
     }
 
     fn cell(&mut self, truth: Label, predicted: Label) -> &mut usize {
         match (truth, predicted) {
-            (Label::Attack, Label::Attack) => &mut self.caught,
-            (Label::Attack, Label::Normal) => &mut self.missed,
-            (Label::Normal, Label::Attack) => &mut self.false_alarms,
-            (Label::Normal, Label::Normal) => &mut self.quiet,
+            (Label::Attack, Label::Attack) => &mut self.true_positives,
+            (Label::Attack, Label::Normal) => &mut self.false_negatives,
+            (Label::Normal, Label::Attack) => &mut self.false_positives,
+            (Label::Normal, Label::Normal) => &mut self.true_negatives,
         }
     }
 
     /// All rows.
     pub fn total(self) -> usize {
-        self.caught + self.missed + self.false_alarms + self.quiet
+        self.true_positives + self.false_negatives + self.false_positives + self.true_negatives
     }
 
-    /// The share of rows called rightly.
+    /// The share of rows classified correctly.
     pub fn accuracy(self) -> f64 {
-        share(self.caught + self.quiet, self.total())
+        share(self.true_positives + self.true_negatives, self.total())
     }
 
-    /// Of the rows called `positive`, the share that are.
+    /// Of the rows classified as `positive`, the share that are.
     pub fn precision(self, positive: Label) -> f64 {
         let hits = self.count(positive, positive);
         share(hits, hits + self.count(positive.opposite(), positive))
     }
 
-    /// Of the rows that are `positive`, the share called so.
+    /// Of the rows that are `positive`, the share classified so.
     pub fn recall(self, positive: Label) -> f64 {
         let hits = self.count(positive, positive);
         share(hits, hits + self.count(positive, positive.opposite()))
@@ -80,7 +84,7 @@ impl Confusion {
     /// The harmonic mean of precision and recall; 0 when there are errors but no `positive` row is found.
     pub fn f_score(self, positive: Label) -> f64 {
         let hits = 2 * self.count(positive, positive);
-        share(hits, hits + self.missed + self.false_alarms)
+        share(hits, hits + self.false_negatives + self.false_positives)
     }
 
     /// The geometric mean of the two classes' recalls.
@@ -93,19 +97,19 @@ impl Confusion {
         (self.recall(Label::Attack) + self.recall(Label::Normal)) / 2.0
     }
 
-    /// The share of attacks caught.
+    /// The share of attacks that raise an alert.
     pub fn detection_rate(self) -> f64 {
         self.recall(Label::Attack)
     }
 
-    /// The share of attacks missed.
+    /// The share of attacks that raise none.
     pub fn miss_rate(self) -> f64 {
-        share(self.missed, self.caught + self.missed)
+        share(self.false_negatives, self.true_positives + self.false_negatives)
     }
 
     /// The share of normal rows that raise an alert.
     pub fn false_alarm_rate(self) -> f64 {
-        share(self.false_alarms, self.false_alarms + self.quiet)
+        share(self.false_positives, self.false_positives + self.true_negatives)
     }
 
     /// The detection rate times one minus the false-alarm rate.
@@ -125,10 +129,10 @@ impl FromIterator<(Label, Label)> for Confusion {
 
 impl AddAssign for Confusion {
     fn add_assign(&mut self, other: Self) {
-        self.caught += other.caught;
-        self.missed += other.missed;
-        self.false_alarms += other.false_alarms;
-        self.quiet += other.quiet;
+        self.true_positives += other.true_positives;
+        self.false_negatives += other.false_negatives;
+        self.false_positives += other.false_positives;
+        self.true_negatives += other.true_negatives;
     }
 }
 

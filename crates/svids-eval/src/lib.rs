@@ -1,9 +1,14 @@
 #![doc = include_str!("../README.md")]
 
+mod ageing;
+mod calibration;
 mod classes;
 mod confusion;
+mod drift;
 mod error;
+mod evaluation;
 mod incidents;
+mod metric;
 mod noise;
 mod roc;
 mod search;
@@ -11,10 +16,15 @@ mod splits;
 mod statistics;
 mod threshold;
 
+pub use ageing::Ageing;
+pub use calibration::Calibration;
 pub use classes::{ClassConfusion, KDD_CUP_COSTS};
 pub use confusion::{Confusion, Tally, alerts_by_type};
+pub use drift::{Drift, DriftNotice};
 pub use error::Error;
+pub use evaluation::{Evaluation, Rates, TypeRate};
 pub use incidents::incidents;
+pub use metric::Metric;
 pub use noise::{Noise, NoiseDraw};
 pub use roc::{Roc, RocPoint};
 pub use search::{Cell, Search, Trial, best_cell, powers_of_two};

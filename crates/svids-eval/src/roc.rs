@@ -7,11 +7,11 @@ use crate::{Error, share};
 /// The rates when the scores above `threshold` raise alerts.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct RocPoint {
-    /// The highest score that stays quiet; minus infinity at the curve's end, where every row alerts.
+    /// The highest score that raises no alert; minus infinity at the curve's end, where every row alerts.
     pub threshold: f64,
     /// The share of normal rows that raise an alert.
     pub false_alarm_rate: f64,
-    /// The share of attacks caught.
+    /// The share of attacks that raise an alert.
     pub detection_rate: f64,
 }
 

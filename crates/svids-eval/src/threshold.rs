@@ -14,7 +14,7 @@ const CONFIDENCE: f64 = 0.95;
 pub struct Threshold {
     /// Scores above this alert.
     pub value: f64,
-    /// The false-alarm rate that the sample vouches for, on average over samples. It is above the rate asked for only
+    /// The guaranteed false-alarm rate, on average over samples. It is above the rate asked for only
     /// when the sample is too small, and `value` is then its highest score.
     pub expected_rate: f64,
     /// The true rate is at most this, with 95% confidence.
@@ -41,7 +41,7 @@ impl Threshold {
         })
     }
 
-    /// The number of normal scores that it takes to vouch for `rate`.
+    /// The number of normal scores that it takes to guarantee `rate`.
     pub fn samples_needed(rate: f64) -> usize {
         ((1.0 / rate).ceil() as usize).saturating_sub(1)
     }

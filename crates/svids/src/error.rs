@@ -26,6 +26,9 @@ pub enum Error {
         /// The kind given.
         found: Form,
     },
+    /// The transductive method was given labelled samples only.
+    #[error("there are no unlabelled samples, which dc-tsvm learns from")]
+    NoUnlabelled,
     /// The spec has an unknown key or a value out of range.
     #[error("{0}")]
     Spec(String),
@@ -71,17 +74,18 @@ pub enum Error {
     },
     /// A later version of svids wrote this model.
     #[error(
-        "{name}: the model has format version {version}, from a newer svids; this one reads up to version {}",
-        crate::FORMAT_VERSION
+        "{name}: the model has format version {version}, from a newer svids; this one reads up to version {supported}"
     )]
     Newer {
         /// The file.
         name: String,
         /// Its format version.
         version: u64,
+        /// The latest version that this crate reads.
+        supported: u64,
     },
     /// An update was refused, because it makes the detector much worse.
-    #[error("the update was not saved: {}; use --force to save it anyway", .0.worsening.as_deref().unwrap_or_default())]
+    #[error("the update was not saved: {}", .0.worsening.as_deref().unwrap_or_default())]
     Worse(Box<UpdateReport>),
 }
 
@@ -104,4 +108,9 @@ impl Error {
     pub(crate) fn in_source(self, source: impl Display) -> Self {
         Self::Unfit(format!("{source}: {self}"))
     }
+}
+
+/// Fails with the `rule` of a spec unless it `holds`.
+pub(crate) fn require(holds: bool, rule: &str) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::Spec(rule.to_owned())) }
 }

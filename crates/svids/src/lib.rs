@@ -11,22 +11,22 @@ mod search;
 mod series;
 mod spec;
 
-pub use auto::{AutoSpec, Family, UNKNOWN_FAMILY};
+pub use auto::{Family, UNKNOWN_FAMILY};
 pub use data::{CATEGORIES, CallTraces, Counts, Dataset, Field, Form, Inputs, LeftOut, Samples, Schema, Why};
 pub use detector::{
-    Calibration, Detector, Drift, DriftNotice, Evaluation, LIVE_PROCESSES, Live, MemberSummary, Rates, Reason, Scored,
-    Summary, TypeRate, UpdateReport, Verdict, WindowVerdict,
+    Detector, LIVE_PROCESSES, Live, MemberSummary, Reason, Scored, Summary, UpdateReport, Verdict, WindowVerdict,
 };
 pub use error::{Error, Result};
-pub use file::{FORMAT_VERSION, UpdateOptions, update_file};
-pub use model::{Features, Join, Member, Model};
+pub use file::{FORMAT_VERSION, UpdateOptions, check_model_path, update_file};
+pub use model::{Features, Member, Model, Output};
 pub use search::{SearchCell, SearchReport, search};
 pub use series::History;
 pub use spec::{
-    ColumnSpec, FeatureSpec, Grid, KernelSpec, LasvmSpec, LiveSpec, Method, Metric, OneClassSpec, Passes, Rule,
+    AutoSpec, ColumnSpec, FeatureSpec, Grid, KernelSpec, LasvmSpec, LiveSpec, Method, OneClassSpec, Passes, Rule,
     SearchSpec, Spec,
 };
 pub use svids_core::{Control, Label, Progress, Rows};
 pub use svids_datasets::{Batch, Event, Format, Shape};
+pub use svids_eval::{Calibration, Drift, DriftNotice, Evaluation, Metric, Rates, TypeRate};
 pub use svids_features::{Column, EncoderSpec, KGramSpec, Symbols, Table};
 pub use svids_kernels::Kernel;

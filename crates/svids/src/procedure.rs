@@ -2,6 +2,7 @@
 
 use svids_core::Control;
 
+use crate::model::Lesson;
 use crate::search::{Candidates, prepare};
 use crate::{Dataset, Error, Member, Method, Model, Result, SearchReport, Spec, auto};
 
@@ -22,6 +23,13 @@ pub(crate) fn fit(spec: &Spec, data: &Dataset, control: &Control) -> Result<Fitt
     }
 }
 
+/// Lets each base model go on from where it was. Every update refits here.
+pub(crate) fn update(model: &mut Model, spec: &Spec, data: &Dataset, control: &Control) -> Result<()> {
+    let (lesson, settings) = (Lesson::new(&model.features, data, spec)?, spec.settings(control));
+    model.members.iter_mut().try_for_each(|member| member.learn(&lesson, &settings, spec.seed))?;
+    auto::extend(model, data, &lesson, spec, &settings)
+}
+
 /// One member of `method` on the spec's features, with the spec's search.
 pub(crate) fn fit_one(spec: &Spec, method: &Method, data: &Dataset, control: &Control) -> Result<Fitted> {
     let (features, lesson) = prepare(spec, method, data)?;
@@ -32,8 +40,8 @@ pub(crate) fn fit_one(spec: &Spec, method: &Method, data: &Dataset, control: &Co
         notes.push("there were too few samples of a class to search for C and gamma, so they are middle values".into());
     }
     let recipe = candidates.recipe(search.as_ref().map(|search| search.best));
-    let member = Member::fit(recipe, 0, &lesson, &spec.settings(control), spec.seed)?;
-    Ok(Fitted { model: Model::single(features, member), search, notes })
+    let member = Member::fit(recipe, &lesson, &spec.settings(control), spec.seed)?;
+    Ok(Fitted { model: Model { features, members: vec![member], families: None }, search, notes })
 }
 
 /// Checks that the data has what the method needs.
@@ -43,11 +51,9 @@ pub(crate) fn check_classes(method: &Method, counts: crate::Counts, sources: &[S
         _ if counts.normal + counts.attack == 0 => "no sample has a label: all are empty or `unknown`".to_owned(),
         _ if counts.normal == 0 => "there are no normal samples to learn from".to_owned(),
         _ if counts.attack == 0 && method.nu().is_none() && !matches!(method, Method::Auto {}) => {
-            format!("there are no attacks, and {name} needs both classes; add some, or use --method auto or svdd")
+            format!("there are no attacks, and {name} needs both classes; add some, or use the method auto or svdd")
         }
-        _ if counts.unlabelled == 0 && matches!(method, Method::DcTsvm(_)) => {
-            format!("there are no unlabelled samples, which {name} learns from; give some with --unlabelled")
-        }
+        _ if counts.unlabelled == 0 && matches!(method, Method::DcTsvm(_)) => return Err(Error::NoUnlabelled),
         _ => return Ok(()),
     };
     Err(if sources.is_empty() { Error::unfit(cause) } else { Error::unfit(cause).in_source(sources.join(", ")) })

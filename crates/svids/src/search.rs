@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use svids_core::{Control, Duplicates, Label, Rows, TrainingSet};
-use svids_eval::{Cell, Confusion, Roc, Search, Splitter, Trial, best_cell, forward_folds};
+use svids_eval::{Cell, Search, Splitter, Trial, best_cell, forward_folds};
 use svids_features::stratified_sample;
 use svids_fuzzy::Prepared;
 use svids_solvers::{CostPath, Settings};
@@ -159,8 +159,9 @@ impl<'a> Candidates<'a> {
         let cells = search.control(control.clone()).run(|Trial { path, step, fold }, walk: &mut Walk<'_>| {
             let (train, test) = &folds[fold];
             let recipe = self.recipe(Some(self.cell(path, step, 0.0)));
-            let score =
-                walk.scores(&recipe, train, &test.rows, &settings).and_then(|scores| measure(metric, test, &scores));
+            let score = walk
+                .scores(&recipe, train, &test.rows, &settings)
+                .and_then(|scores| Ok(metric.measure(&test.labels, &scores)?));
             control.check()?;
             // A corner of a wide grid may be beyond the solver; the rest still counts.
             Ok::<_, Error>(score.unwrap_or(f64::NAN))
@@ -232,23 +233,4 @@ fn folds_of(sample: &Lesson, spec: &Spec) -> Result<Vec<(Lesson, Lesson)>> {
     let has_both = |part: &Lesson| Label::BOTH.iter().all(|label| part.labels.contains(label));
     let parts = splits.iter().map(|split| (sample.select(&split.train), sample.select(&split.test)));
     Ok(parts.filter(|(train, test)| has_both(train) && has_both(test)).collect())
-}
-
-fn measure(metric: Metric, test: &Lesson, scores: &[f64]) -> Result<f64> {
-    let confusion = Confusion::from_scores(&test.labels, scores, 0.0)?;
-    Ok(match metric {
-        Metric::Accuracy => confusion.accuracy(),
-        Metric::BalancedAccuracy => confusion.balanced_accuracy(),
-        Metric::GMean => confusion.g_mean(),
-        Metric::ComprehensiveRate => confusion.comprehensive_detection_rate(),
-        Metric::Auc => Roc::new(&test.labels, scores)?.auc(),
-        Metric::LogAuc => log_auc(&Roc::new(&test.labels, scores)?),
-    })
-}
-
-/// The mean detection rate at ten false-alarm rates in each decade from 0.1% to 100%.
-pub(crate) fn log_auc(roc: &Roc) -> f64 {
-    const STEPS: u32 = 30;
-    let rate = |step: u32| 10_f64.powf((f64::from(step) + 0.5) / 10.0 - 3.0);
-    (0..STEPS).map(|step| roc.detection_at(rate(step))).sum::<f64>() / f64::from(STEPS)
 }

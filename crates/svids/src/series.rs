@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 
-use serde::{Deserialize, Serialize};
 use svids_features::{Baseline, Column, Shifts, Table};
 
 use crate::{Dataset, Error, Method, Result, Samples, Spec};
@@ -20,22 +19,20 @@ pub struct History {
 }
 
 /// What is done to a time series.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Series {
     /// The records in a window, the newest included.
-    window: usize,
-    #[serde(default)]
-    baseline: Option<Baseline>,
+    pub(crate) window: usize,
+    pub(crate) baseline: Option<Baseline>,
     /// Where the levels were after the latest normal data that was learnt. Every input starts from there.
-    #[serde(default)]
-    shifts: Shifts,
+    pub(crate) shifts: Shifts,
 }
 
 impl Series {
     /// Chooses the columns from training data in time order.
     pub(crate) fn fit(data: &Dataset, spec: &Spec) -> Result<Self> {
         let Samples::Table(table) = &data.samples else {
-            return Err(Error::unfit(format!("--series needs a table, not {}", data.samples.form())));
+            return Err(Error::unfit(format!("a time series must be a table, not {}", data.samples.form())));
         };
         // Labelled attacks may differ from normal records by their level alone. LASVM's may be in a later part.
         let follows = spec.baseline > 0 && data.counts().attack == 0 && !matches!(spec.method, Method::Lasvm(_));

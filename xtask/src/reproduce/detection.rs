@@ -63,10 +63,10 @@ impl Slot<'_> {
             ("auc", if both_classes { Roc::new(&truth, scores)?.auc() } else { f64::NAN }),
             ("known_detection", rate(true)),
             ("unseen_detection", rate(false)),
-            ("caught", confusion.caught as f64),
-            ("missed", confusion.missed as f64),
-            ("false_alarms", confusion.false_alarms as f64),
-            ("quiet", confusion.quiet as f64),
+            ("caught", confusion.true_positives as f64),
+            ("missed", confusion.false_negatives as f64),
+            ("false_alarms", confusion.false_positives as f64),
+            ("quiet", confusion.true_negatives as f64),
         ];
         figures.into_iter().for_each(|(metric, value)| self.put(metric, value));
         Ok(())

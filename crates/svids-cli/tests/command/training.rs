@@ -6,9 +6,14 @@ use crate::sandbox::{Sandbox, flows};
 fn train_says_what_it_chose_and_left_out_and_inspect_says_it_again() {
     let sandbox = Sandbox::new();
     let trained = sandbox.write("train.csv", flows(500, 1)).ok("train train.csv -o model").stdout;
-    for fact in
-        ["400 normal, 100 attack", "id (an id)", "timestamp (a time)", "src_ip (an address)", "gamma = ", "vouch"]
-    {
+    for fact in [
+        "400 normal, 100 attack",
+        "id (an id)",
+        "timestamp (a time)",
+        "src_ip (an address)",
+        "gamma = ",
+        "the expected rate is at most",
+    ] {
         assert!(trained.contains(fact), "{fact} is not in {trained}");
     }
     assert_eq!(sandbox.ok("inspect model").stdout, trained);

@@ -6,7 +6,7 @@ use crate::{assert_near, seeded_cases};
 
 #[test]
 fn rates_match_a_hand_worked_matrix() {
-    let confusion = Confusion { caught: 6, missed: 4, false_alarms: 2, quiet: 18 };
+    let confusion = Confusion { true_positives: 6, false_negatives: 4, false_positives: 2, true_negatives: 18 };
     assert_eq!(confusion.accuracy(), 0.8);
     assert_eq!((confusion.detection_rate(), confusion.miss_rate(), confusion.false_alarm_rate()), (0.6, 0.4, 0.1));
     assert_eq!((confusion.precision(Attack), confusion.precision(Normal)), (0.75, 18.0 / 22.0));
@@ -18,9 +18,9 @@ fn rates_match_a_hand_worked_matrix() {
 }
 
 #[test]
-fn a_score_on_the_threshold_is_quiet_and_a_rate_of_nothing_is_nan() {
+fn a_score_on_the_threshold_is_no_alert_and_a_rate_of_nothing_is_nan() {
     let confusion = Confusion::from_scores(&[Normal, Normal], &[1.0, 1.5], 1.0).unwrap();
-    assert_eq!(confusion, Confusion { caught: 0, missed: 0, false_alarms: 1, quiet: 1 });
+    assert_eq!(confusion, Confusion { true_positives: 0, false_negatives: 0, false_positives: 1, true_negatives: 1 });
     assert!(confusion.detection_rate().is_nan());
 }
 

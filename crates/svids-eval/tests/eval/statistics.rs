@@ -22,7 +22,7 @@ fn one_value_bounds_nothing_and_equal_values_have_no_spread() {
 }
 
 #[test]
-fn a_small_sample_says_what_it_can_vouch_for() {
+fn a_small_sample_states_the_guaranteed_rate() {
     let scores: Vec<f64> = (0..19).map(f64::from).collect();
     let threshold = Threshold::for_rate(&scores, 0.01).unwrap();
     assert_eq!((threshold.value, threshold.expected_rate), (18.0, 0.05));

@@ -1,6 +1,5 @@
 //! Names the family of an alert, by one small sphere around each type of attack.
 
-use serde::{Deserialize, Serialize};
 use svids_core::{Label, Rows};
 use svids_kernels::Kernel;
 use svids_solvers::Settings;
@@ -30,10 +29,10 @@ pub struct Family<'a> {
 }
 
 /// A sphere for each type of attack, on the model's first features.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub(crate) struct Families {
-    kernel: Kernel,
-    spheres: Vec<(String, Member)>,
+    pub(crate) kernel: Kernel,
+    pub(crate) spheres: Vec<(String, Member)>,
 }
 
 impl Families {
@@ -65,7 +64,7 @@ impl Families {
             match known {
                 Some(known) => self.spheres[known].1.learn(&lesson, settings, 0)?,
                 None => {
-                    let sphere = Member::fit(sphere_recipe(self.kernel, NU), 0, &lesson, settings, 0)?;
+                    let sphere = Member::fit(sphere_recipe(self.kernel, NU), &lesson, settings, 0)?;
                     self.spheres.push((name.clone(), sphere));
                 }
             }

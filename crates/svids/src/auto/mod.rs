@@ -6,13 +6,11 @@
 mod families;
 mod features;
 mod sample;
-mod spec;
 mod tune;
 
 pub(crate) use families::Families;
 pub use families::{Family, UNKNOWN_FAMILY};
 use sample::Pools;
-pub use spec::AutoSpec;
 use svids_core::{Control, Label};
 use svids_kernels::Kernel;
 use svids_solvers::Settings;
@@ -21,14 +19,14 @@ use tune::{Choice, Choices};
 use crate::model::{Lesson, Recipe};
 use crate::procedure::{Fitted, fit_one};
 use crate::search::natural_gamma;
-use crate::{Dataset, Join, KernelSpec, Member, Method, Model, OneClassSpec, Result, Spec};
+use crate::{Dataset, KernelSpec, Member, Method, Model, OneClassSpec, Output, Result, Spec};
 
 /// The most rows that the sphere learns from. Its support vectors, and so the cost of scoring, grow with them.
 const NORMAL_SAMPLE: usize = 10_000;
 const NU: f64 = 0.02;
 /// Gamma times the normal samples' variance, for the sphere around them and for those around the families of attack.
-const NARROWNESS: f64 = 2.0;
-const FAMILY_NARROWNESS: f64 = 4.0;
+const GAMMA_MULTIPLIER: f64 = 2.0;
+const FAMILY_GAMMA_MULTIPLIER: f64 = 4.0;
 /// The most normal rows and attacks that the SVM learns from.
 const SVM_SAMPLE: (usize, usize) = (70_000, 30_000);
 /// With more names than this, labels are more likely notes than types.
@@ -42,8 +40,8 @@ fn svm_recipe(spec: &Spec, c: f64, gamma: f64) -> Recipe {
     Recipe { method: Method::Svm {}, kernel: spec.kernel.with_gamma(gamma), c, class_weights: spec.class_weights }
 }
 
-fn narrowness(spec: &Spec) -> f64 {
-    spec.auto.narrowness.unwrap_or(NARROWNESS)
+fn gamma_multiplier(spec: &Spec) -> f64 {
+    spec.auto.gamma_multiplier.unwrap_or(GAMMA_MULTIPLIER)
 }
 
 /// Fits the default method on all of `data`.
@@ -59,9 +57,10 @@ pub(crate) fn fit(spec: &Spec, data: &Dataset, control: &Control) -> Result<Fitt
 
     let normal = lesson(&pools.draw(NORMAL_SAMPLE, 0).0, &plain)?;
     let natural = natural_gamma(&normal.rows);
-    let sphere = sphere_recipe(Kernel::Rbf { gamma: narrowness(spec) * natural }, NU);
-    let mut families = spec.auto.families.then(|| Families::new(Kernel::Rbf { gamma: FAMILY_NARROWNESS * natural }));
-    let (mut members, mut weights, mut search, mut notes) = (Vec::new(), Vec::new(), None, Vec::new());
+    let sphere = sphere_recipe(Kernel::Rbf { gamma: gamma_multiplier(spec) * natural }, NU);
+    let mut families =
+        spec.auto.families.then(|| Families::new(Kernel::Rbf { gamma: FAMILY_GAMMA_MULTIPLIER * natural }));
+    let (mut members, mut search, mut notes) = (Vec::new(), None, Vec::new());
     let mut sphere_weight = 1.0;
     if supervised {
         let (choices, attacks) = (Choices::new(spec, natural), spec.search.sample / 3);
@@ -77,18 +76,17 @@ pub(crate) fn fit(spec: &Spec, data: &Dataset, control: &Control) -> Result<Fitt
             choices.middle()
         });
         let all = lesson(&pools.draw(SVM_SAMPLE.0, SVM_SAMPLE.1).0, spec)?;
-        members.push(Member::fit(chosen.svm, 0, &all, &settings, spec.seed)?);
-        weights.push(1.0);
+        members.push(Member::fit(chosen.svm, &all, &settings, spec.seed)?);
         (sphere_weight, search) = (chosen.novelty_weight, chosen.search);
     }
     if sphere_weight > 0.0 {
-        members.push(Member::fit(sphere, 0, &normal, &settings, spec.seed)?);
-        weights.push(sphere_weight);
+        let fitted = Member::fit(sphere, &normal, &settings, spec.seed)?;
+        members.push(Member { weight: sphere_weight, output: Output::Novelty, ..fitted });
     }
     if let Some(families) = &mut families {
         families.learn(&features, data, &pools, &spec.settings(&control.silent()))?;
     }
-    let model = Model { features: vec![features], members, join: Join::Novelty { weights }, families };
+    let model = Model { features, members, families };
     Ok(Fitted { model, search, notes })
 }
 
@@ -101,24 +99,23 @@ pub(crate) fn extend(
     spec: &Spec,
     settings: &Settings,
 ) -> Result<()> {
-    let Model { features, members, join: Join::Novelty { weights }, families } = model else { return Ok(()) };
+    let Model { features, members, families } = model;
     if !lesson.labels.contains(&Label::Attack) {
         return Ok(());
     }
     if let Some(families) = families {
-        families.learn(&features[0], data, &Pools::new(data, spec.seed), settings)?;
+        families.learn(features, data, &Pools::new(data, spec.seed), settings)?;
     }
     if let [sphere] = &members[..]
-        && let (true, Some(_), Kernel::Rbf { gamma }) =
-            (spec.auto.supervised, sphere.recipe().method.nu(), sphere.recipe().kernel)
+        && let (true, Output::Novelty, Kernel::Rbf { gamma }) =
+            (spec.auto.supervised, sphere.output, sphere.recipe().kernel)
     {
         // Under so narrow a kernel, the sphere's support vectors are spread over all the earlier normal samples.
         let mut all = lesson.clone();
         all.rows.append(sphere.expansion.combination().vectors())?;
         all.labels.resize(all.rows.len(), Label::Normal);
-        let Choice { svm, .. } = Choices::new(spec, gamma / narrowness(spec)).middle();
-        members.push(Member::fit(svm, 0, &all, settings, spec.seed)?);
-        weights.push(1.0);
+        let Choice { svm, .. } = Choices::new(spec, gamma / gamma_multiplier(spec)).middle();
+        members.push(Member::fit(svm, &all, settings, spec.seed)?);
     }
     Ok(())
 }

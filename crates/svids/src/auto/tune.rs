@@ -3,13 +3,12 @@
 use std::collections::BTreeMap;
 
 use svids_core::{Control, Duplicates, Label};
-use svids_eval::{Cell, Roc, Search, Split, Splitter, Trial, best_cell, forward_folds};
+use svids_eval::{Cell, Search, Split, Splitter, Trial, best_cell, forward_folds};
 use svids_solvers::{CostPath, Settings};
 
 use super::sample::clusters;
 use super::{MOST_TYPES, NORMAL_SAMPLE, svm_recipe};
-use crate::model::{Lesson, Recipe, novelties, squashed};
-use crate::search::log_auc;
+use crate::model::{Lesson, Output, Recipe};
 use crate::{Error, Grid, KernelSpec, Member, Metric, Result, SearchCell, SearchReport, Spec};
 
 const USUAL_COSTS: [f64; 2] = [1.0, 10.0];
@@ -136,7 +135,7 @@ impl Fold {
                 let (labels, scores): (Vec<Label>, Vec<f64>) =
                     normal.iter().chain(attacks).map(|row| (self.test.labels[*row], score(*row))).unzip();
                 let voice = attacks.len().min(FULL_VOICE) as f64;
-                sum += voice * log_auc(&Roc::new(&labels, &scores)?);
+                sum += voice * Metric::LogAuc.measure(&labels, &scores)?;
                 voices += voice;
             }
             means.push(sum / voices);
@@ -173,8 +172,8 @@ fn folds(
         }
         let normal = train.rows_with(Label::Normal);
         let normal: Vec<usize> = normal.iter().copied().step_by(normal.len().div_ceil(NORMAL_SAMPLE)).collect();
-        let enclosure = Member::fit(novelty.clone(), 0, &train.select(&normal), settings, spec.seed)?.expansion;
-        folds.push(Fold { novelties: squashed(novelties(&enclosure, &test.rows)?), train, test, attacks });
+        let enclosure = Member::fit(novelty.clone(), &train.select(&normal), settings, spec.seed)?.expansion;
+        folds.push(Fold { novelties: Output::Novelty.of(&enclosure, &test.rows)?, train, test, attacks });
     }
     Ok(folds)
 }

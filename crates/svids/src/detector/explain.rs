@@ -16,20 +16,20 @@ const CENTRES: usize = 32;
 const PROBES: usize = 48;
 const PROBE_VALUES: usize = 2_000_000;
 
-/// Explains alerts in terms of a model's first features.
+/// Explains alerts in terms of a model's features.
 #[derive(Debug, Clone)]
-pub(super) enum Explainer {
+pub(crate) enum Explainer {
     Fields(Fields),
     /// For each sparse feature, how much more of it attacks have than normal samples.
     Sparse {
-        lean: Vec<f32>,
+        excess: Vec<f32>,
     },
 }
 
 /// A field weighs by how far it is from the nearest kind of normal record, times how much the model's score was seen to
 /// fall, for each unit of that distance, when this field of known attacks was made normal.
 #[derive(Debug, Clone)]
-pub(super) struct Fields {
+pub(crate) struct Fields {
     pub(super) names: Vec<String>,
     spans: Vec<Range<usize>>,
     effects: Vec<f32>,
@@ -38,28 +38,28 @@ pub(super) struct Fields {
 }
 
 impl Explainer {
-    pub(super) fn fit(model: &Model, typical: &Dataset) -> Result<Self> {
-        let [normal, attacks] = Label::BOTH.map(|label| typical.rows_with(Some(label)));
+    pub(super) fn fit(model: &Model, sample: &Dataset) -> Result<Self> {
+        let [normal, attacks] = Label::BOTH.map(|label| sample.rows_with(Some(label)));
         let spread = |rows: &[usize], most: usize| {
-            typical.samples.select(&rows.iter().copied().step_by(rows.len() / most.max(1) + 1).collect::<Vec<_>>())
+            sample.samples.select(&rows.iter().copied().step_by(rows.len() / most.max(1) + 1).collect::<Vec<_>>())
         };
-        let features = &model.features[0];
+        let features = &model.features;
         let Features::Table(encoder) = features else {
-            let mut lean = vec![0.0; features.known()];
+            let mut excess = vec![0.0; features.known()];
             for (rows, label) in [(&normal, Label::Normal), (&attacks, Label::Attack)] {
                 let rows = features.transform(&spread(rows, 4000))?;
                 for (column, value) in rows.iter().flat_map(Row::nonzeros).filter(|(c, _)| *c < features.known()) {
-                    lean[column] += label.sign() as f32 * value / rows.len() as f32;
+                    excess[column] += label.sign() as f32 * value / rows.len() as f32;
                 }
             }
-            return Ok(Self::Sparse { lean });
+            return Ok(Self::Sparse { excess });
         };
         let (names, spans): (Vec<String>, Vec<_>) = encoder.spans().map(|(name, span)| (name.to_owned(), span)).unzip();
         let mut fields = Fields { effects: vec![1.0; names.len()], names, spans, centres: Vec::new() };
         fields.place_centres(&features.transform(&spread(&normal, 1000))?);
         let probes = PROBES.min(PROBE_VALUES / (fields.spans.len() * encoder.width()).max(1));
         if probes > 0 && !attacks.is_empty() {
-            fields.measure_effects(model, model.views(&spread(&attacks, probes))?)?;
+            fields.measure_effects(model, &features.transform(&spread(&attacks, probes))?)?;
         }
         Ok(Self::Fields(fields))
     }
@@ -75,8 +75,8 @@ impl Explainer {
                 )
             }
             // How much nearer to the normal centre, and further from the attacks', the row would be without the feature.
-            Self::Sparse { lean } => strongest(row.nonzeros().map(|(column, value)| {
-                (column, value * (value + 2.0 * lean.get(column).copied().unwrap_or(value / 2.0)))
+            Self::Sparse { excess } => strongest(row.nonzeros().map(|(column, value)| {
+                (column, value * (value + 2.0 * excess.get(column).copied().unwrap_or(value / 2.0)))
             })),
         }
     }
@@ -134,8 +134,8 @@ impl Fields {
     }
 
     /// Scores each attack again with one field at a time made normal.
-    fn measure_effects(&mut self, model: &Model, views: Vec<Rows<'static>>) -> Result<()> {
-        let (attacks, fields) = (&views[0], self.spans.len());
+    fn measure_effects(&mut self, model: &Model, attacks: &Rows<'_>) -> Result<()> {
+        let fields = self.spans.len();
         let (mut varied, mut gaps) = (Vec::new(), vec![0.0; fields]);
         for values in attacks.iter().map(Row::values) {
             let centre = self.nearest(values);
@@ -146,11 +146,9 @@ impl Fields {
                 varied.extend((0..values.len()).map(value));
             }
         }
-        let origins: Vec<usize> = (0..attacks.len() * fields).map(|variation| variation / fields).collect();
-        let mut variations = vec![Rows::dense(origins.len(), attacks.width(), varied)?];
-        variations.extend(views[1..].iter().map(|view| view.select(&origins)));
-        let (before, mut falls) = (model.scores_of_views(&views)?, vec![0.0_f32; fields]);
-        for (variation, after) in model.scores_of_views(&variations)?.into_iter().enumerate() {
+        let variations = Rows::dense(attacks.len() * fields, attacks.width(), varied)?;
+        let (before, mut falls) = (model.scores_of_rows(attacks)?, vec![0.0_f32; fields]);
+        for (variation, after) in model.scores_of_rows(&variations)?.into_iter().enumerate() {
             falls[variation % fields] += (before[variation / fields] - after) as f32;
         }
         let (all_falls, all_gaps) = (falls.iter().map(|fall| fall.max(0.0)).sum::<f32>(), gaps.iter().sum::<f32>());

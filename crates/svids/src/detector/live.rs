@@ -12,6 +12,8 @@ use crate::{CallTraces, Detector, Error, Features, Form, LiveSpec, Result, Sampl
 
 /// The most processes that are followed at one time.
 pub const LIVE_PROCESSES: usize = 250_000;
+/// The number of processes that are ended to make room. Ending many at once keeps the cost of each event constant.
+const EVICTED: usize = 10_000;
 /// Many logs never say that a process has ended, so one that is silent for this many events is taken to have.
 const SILENCE: u64 = 1_000_000;
 /// A process that is silent for this many events has its latest calls scored without waiting for more.
@@ -85,10 +87,10 @@ pub struct Live<'a> {
 impl Detector {
     /// Starts to follow the processes of one input.
     pub fn live(&self) -> Result<Live<'_>> {
-        if self.0.schema.form != Form::Traces {
-            return Err(Error::Form { expected: self.0.schema.form, found: Form::Traces });
+        if self.schema.form != Form::Traces {
+            return Err(Error::Form { expected: self.schema.form, found: Form::Traces });
         }
-        let (scorer, windows) = (self.0.live.as_ref().unwrap_or(&self.0.main), self.0.spec.live);
+        let (scorer, windows) = (self.stream_scorer(), self.spec.live);
         Ok(Live {
             scorer,
             windows,
@@ -101,7 +103,7 @@ impl Detector {
 }
 
 impl Live<'_> {
-    /// Takes one call or exit. It fails past [`LIVE_PROCESSES`].
+    /// Takes one call or exit. Past [`LIVE_PROCESSES`], those that have been silent longest are ended.
     pub fn push(&mut self, event: &Event<'_>) -> Result<()> {
         self.events += 1;
         if self.events.is_multiple_of(PAUSE) {
@@ -111,14 +113,14 @@ impl Live<'_> {
             self.end(event.process);
             return Ok(());
         };
-        let past =
-            |limit: usize, what: &str| Err(Error::unfit(format!("more than {limit} {what}, which is the limit")));
         if self.processes.len() >= LIVE_PROCESSES && !self.processes.contains_key(&event.process) {
-            return past(LIVE_PROCESSES, "live processes");
+            let mut last_events: Vec<u64> = self.processes.values().map(|process| process.last_event).collect();
+            let silence = self.events - *last_events.select_nth_unstable(EVICTED - 1).1;
+            self.sweep(silence, silence);
         }
         let call = self.names.intern(call);
         if self.names.len() > limits::SYMBOLS {
-            return past(limits::SYMBOLS, "distinct calls");
+            return Err(Error::unfit(format!("more than {} distinct calls, which is the limit", limits::SYMBOLS)));
         }
         let process = self.processes.entry(event.process).or_default();
         if process.recent.len() == self.windows.length {
@@ -163,17 +165,17 @@ impl Live<'_> {
         let (mut verdicts, calls): (Vec<WindowVerdict>, _) = std::mem::take(&mut self.due).into_iter().unzip();
         let windows = Samples::Traces(CallTraces { names: self.names.names().map(String::from).collect(), calls });
         let Scorer { model, calibration, ageing, .. } = self.scorer;
-        let views = model.views(&windows)?;
-        let (scores, unseen) = (model.scores_of_views(&views)?, model.features[0].has_unseen(&windows)?);
+        let rows = model.features.transform(&windows)?;
+        let (scores, unseen) = (model.scores_of_rows(&rows)?, model.features.has_unseen(&windows)?);
         for (row, verdict) in verdicts.iter_mut().enumerate() {
             (verdict.score, verdict.unseen) = (scores[row], unseen[row]);
             verdict.threshold = calibration.threshold + ageing.rise(verdict.calls);
             verdict.alert = verdict.score > verdict.threshold;
             if let (true, Samples::Traces(traces)) = (verdict.alert, &windows) {
-                verdict.grams = self.grams(&traces.calls[row], views[0].row(row))?;
+                verdict.grams = self.grams(&traces.calls[row], rows.row(row))?;
             }
         }
-        let families = model.name_alerts(&views[0], verdicts.iter().map(|verdict| verdict.alert))?;
+        let families = model.name_alerts(&rows, verdicts.iter().map(|verdict| verdict.alert))?;
         verdicts.iter_mut().zip(families).for_each(|(verdict, family)| verdict.family = family);
         Ok(verdicts)
     }
@@ -185,7 +187,7 @@ impl Live<'_> {
     }
 
     fn grams(&self, window: &[u32], row: Row<'_>) -> Result<Vec<String>> {
-        let Features::Traces { grams, .. } = &self.scorer.model.features[0] else { return Ok(Vec::new()) };
+        let Features::Traces { grams, .. } = &self.scorer.model.features else { return Ok(Vec::new()) };
         let symbols: Vec<u32> = window.iter().map(|call| symbol_of(self.names.name(*call))).collect();
         let name = |symbol: &u32| Some(self.names.name(window[symbols.iter().position(|other| other == symbol)?]));
         let spelt = |column: usize| {

@@ -24,7 +24,7 @@ pub struct Verdict {
 /// The detector's answers for one batch.
 #[derive(Debug, Clone)]
 pub struct Scored {
-    /// One for each sound record, in order.
+    /// One for each valid record, in order.
     pub verdicts: Vec<Verdict>,
     /// One for each of the batch's records that could not be scored, such as for a word in a column of numbers.
     pub errors: Vec<svids_datasets::Error>,
@@ -34,7 +34,7 @@ pub struct Scored {
     pub id: Option<usize>,
     /// The batch's column that says where a record comes from.
     pub host: Option<usize>,
-    /// The records under the model's first features.
+    /// The records under the model's features.
     rows: Rows<'static>,
     /// The records as read, if their columns are numbered.
     numbered: Option<Rows<'static>>,
@@ -71,13 +71,12 @@ impl Detector {
     /// For a time series, pass an input's batches in order with one `history`. Otherwise it is not used, and batches
     /// may be scored on any thread.
     pub fn score_batch(&self, batch: &Batch, history: &mut History) -> Result<Scored> {
-        let (parts, threshold) = (&self.0, self.threshold());
-        let bound = bind(&parts.schema, batch, None, Vec::new())?;
-        let samples = parts.in_context(&bound.samples, history)?;
-        let model = &parts.main.model;
-        let mut views = model.views(&samples)?;
-        let scores = if samples.is_empty() { Vec::new() } else { model.scores_of_views(&views)? };
-        let unseen = model.features[0].has_unseen(&samples)?;
+        let (model, threshold) = (self.model(), self.threshold());
+        let bound = bind(&self.schema, batch, None, Vec::new())?;
+        let samples = self.in_context(&bound.samples, history)?;
+        let rows = model.features.transform(&samples)?;
+        let scores = model.scores_of_rows(&rows)?;
+        let unseen = model.features.has_unseen(&samples)?;
         let verdict = |(row, record): (usize, &usize)| Verdict {
             record: *record,
             score: scores[row],
@@ -85,10 +84,10 @@ impl Detector {
             unseen: unseen[row],
         };
         let verdicts: Vec<Verdict> = bound.records.iter().enumerate().map(verdict).collect();
-        let families = model.name_alerts(&views[0], verdicts.iter().map(|verdict| verdict.alert))?;
+        let families = model.name_alerts(&rows, verdicts.iter().map(|verdict| verdict.alert))?;
 
-        let columns = match parts.main.explainer()? {
-            Explainer::Fields(fields) if fields.names.iter().eq(parts.schema.fields.iter().map(|f| &f.name)) => {
+        let columns = match self.main.explainer()? {
+            Explainer::Fields(fields) if fields.names.iter().eq(self.schema.fields.iter().map(|f| &f.name)) => {
                 bound.positions
             }
             Explainer::Fields(fields) => {
@@ -97,18 +96,8 @@ impl Detector {
             Explainer::Sparse { .. } => Vec::new(),
         };
         let numbered = if let Samples::Sparse(rows) = bound.samples { Some(rows) } else { None };
-        let Identity { time, id, host } = Identity::find(&parts.schema, batch.columns());
-        Ok(Scored {
-            verdicts,
-            errors: bound.errors,
-            time,
-            id,
-            host,
-            rows: views.swap_remove(0),
-            numbered,
-            columns,
-            families,
-        })
+        let Identity { time, id, host } = Identity::find(&self.schema, batch.columns());
+        Ok(Scored { verdicts, errors: bound.errors, time, id, host, rows, numbered, columns, families })
     }
 
     /// Up to three fields that most raised the score of `scored.verdicts[verdict]`, the strongest first.
@@ -116,9 +105,9 @@ impl Detector {
     /// # Panics
     /// Like a slice, if there is no such verdict; and if `scored` is from another detector.
     pub fn explain(&self, scored: &Scored, verdict: usize) -> Vec<Reason<'_>> {
-        let Ok(explainer) = self.0.main.explainer() else { return Vec::new() };
+        let Ok(explainer) = self.main.explainer() else { return Vec::new() };
         let reasons = explainer.reasons(scored.rows.row(verdict)).into_iter();
-        match (explainer, &self.0.main.model.features[0], &scored.numbered) {
+        match (explainer, &self.main.model.features, &scored.numbered) {
             (Explainer::Fields(fields), ..) => reasons
                 .map(|field| Reason::Field { column: scored.columns[field], name: &fields.names[field] })
                 .collect(),

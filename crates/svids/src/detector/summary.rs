@@ -2,42 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-use svids_core::Label;
+use serde::Serialize;
 use svids_datasets::Format;
 use svids_kernels::Kernel;
 
-use crate::{Calibration, Counts, Dataset, Detector, Form, LeftOut, Member, Method, Model, Rates, SearchReport};
-
-/// The most paths and types of attack that a model lists, so that endless updates do not make it grow.
-const LISTED: usize = 1000;
-
-/// The data that a detector has been given.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(super) struct Record {
-    pub(super) sources: Vec<String>,
-    pub(super) counts: Counts,
-    pub(super) attack_types: BTreeMap<String, u64>,
-    pub(super) updates: u64,
-    pub(super) notes: Vec<String>,
-}
-
-impl Record {
-    pub(super) fn add(&mut self, data: &Dataset) {
-        self.counts += data.counts();
-        for source in &data.sources {
-            if self.sources.len() < LISTED && !self.sources.contains(source) {
-                self.sources.push(source.clone());
-            }
-        }
-        let attacks = data.types.select(&data.rows_with(Some(Label::Attack)));
-        for (name, count) in attacks.names().iter().zip(attacks.counts()) {
-            if self.attack_types.len() < LISTED || self.attack_types.contains_key(name) {
-                *self.attack_types.entry(name.clone()).or_default() += count as u64;
-            }
-        }
-    }
-}
+use crate::{Calibration, Counts, Detector, Form, LeftOut, Member, Method, Model, Rates, SearchReport};
 
 /// One kernel model of a detector.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -97,16 +66,16 @@ pub struct Summary {
     pub notes: Vec<String>,
 }
 
-fn summarise(member: &Member, weight: f64, model: &Model) -> MemberSummary {
+fn summarise(member: &Member, model: &Model) -> MemberSummary {
     let recipe = member.recipe();
     MemberSummary {
         method: recipe.method.name(),
         kernel: recipe.kernel,
         c: Some(recipe.c).filter(|_| recipe.method.nu().is_none()),
         nu: recipe.method.nu(),
-        weight,
+        weight: member.weight,
         support_vectors: member.expansion.combination().coefficients().len(),
-        features: model.features[member.features].known(),
+        features: model.features.known(),
         figures: member.figures().clone(),
     }
 }
@@ -114,31 +83,30 @@ fn summarise(member: &Member, weight: f64, model: &Model) -> MemberSummary {
 impl Detector {
     /// What it was trained on, with what, and how well it validated.
     pub fn summary(&self) -> Summary {
-        let super::Parts { spec, schema, main, live, record, .. } = &self.0;
-        let weighted = main.model.members.iter().zip(main.model.join.weights());
+        let Self { spec, schema, main, live, provenance, .. } = self;
         Summary {
             method: spec.method.name(),
-            sources: record.sources.clone(),
+            sources: provenance.sources.clone(),
             format: schema.format,
-            counts: record.counts,
-            attack_types: record.attack_types.clone(),
+            counts: provenance.counts,
+            attack_types: provenance.attack_types.clone(),
             columns: schema.fields.iter().map(|field| field.name.clone()).collect(),
             label: schema.label.clone(),
             normal_label: schema.normal_label.clone(),
             left_out: schema.left_out.clone(),
-            members: weighted.map(|(member, weight)| summarise(member, *weight, &main.model)).collect(),
+            members: main.model.members.iter().map(|member| summarise(member, &main.model)).collect(),
             search: main.search.clone(),
             calibration: main.calibration,
             live: live.as_ref().map(|live| live.calibration),
             validation: main.validation,
-            updates: record.updates,
-            notes: [record.notes.clone(), self.notes_on(record.counts)].concat(),
+            updates: provenance.updates,
+            notes: [provenance.notes.clone(), self.notes_on(provenance.counts)].concat(),
         }
     }
 
     /// What became of samples that the members do not learn from, and any doubt about the thresholds.
     pub(super) fn notes_on(&self, counts: Counts) -> Vec<String> {
-        let samples = if self.0.schema.form == Form::Traces { "traces" } else { "records" };
+        let samples = if self.schema.form == Form::Traces { "traces" } else { "records" };
         let mut methods = self.model().members.iter().map(|member| &member.recipe().method);
         let mut notes = Vec::new();
         if counts.unlabelled > 0 && !methods.clone().any(|method| matches!(method, Method::DcTsvm(_))) {
@@ -153,8 +121,8 @@ impl Detector {
                 counts.attack
             ));
         }
-        notes.extend(self.0.main.calibration.shortfall(samples));
-        notes.extend(self.0.live.as_ref().and_then(|live| live.calibration.shortfall("processes (for live windows)")));
+        notes.extend(self.main.calibration.shortfall(samples));
+        notes.extend(self.live.as_ref().and_then(|live| live.calibration.shortfall("processes (for live windows)")));
         notes
     }
 }

@@ -1,6 +1,6 @@
 use svids_core::Control;
 
-use super::{Parts, Record, Scorer, expanded};
+use super::{Provenance, Scorer, expanded};
 use crate::data::Reading;
 use crate::procedure::check_classes;
 use crate::series::Series;
@@ -25,12 +25,12 @@ impl Detector {
         }
         let (mut detector, mut history) = (None::<Self>, History::default());
         let schema = reading.in_parts(inputs, control, &mut |part| match &mut detector {
-            Some(detector) => detector.absorb(&*expanded(detector.0.series.as_ref(), &part, &mut history)?, control),
+            Some(detector) => detector.absorb(&*expanded(detector.series.as_ref(), &part, &mut history)?, control),
             None => Self::begin(spec, &part, &mut history, control).map(|begun| detector = Some(begun)),
         })?;
         let mut detector = detector.ok_or_else(|| Error::unfit("the input holds no records"))?;
-        check_classes(&spec.method, detector.0.record.counts, &detector.0.record.sources)?;
-        detector.0.schema = schema;
+        check_classes(&spec.method, detector.provenance.counts, &detector.provenance.sources)?;
+        detector.schema = schema;
         detector.calibrated()
     }
 
@@ -41,20 +41,20 @@ impl Detector {
         series.iter_mut().for_each(|series| series.go_on_from(history));
         let has_windows = data.schema.form == Form::Traces && spec.live.enabled && spec.threshold == Rule::Far;
         let live = has_windows.then(|| Scorer::fit_windows(spec, data, control)).transpose()?;
-        let mut record = Record { notes, ..Record::default() };
-        record.add(data);
-        Ok(Self(Parts { spec: spec.clone(), schema: data.schema.clone(), series, main, live, record }))
+        let mut provenance = Provenance { notes, ..Provenance::default() };
+        provenance.add(data);
+        Ok(Self { spec: spec.clone(), schema: data.schema.clone(), series, main, live, provenance })
     }
 
     /// Learns from more data, which already has a series' added columns. The thresholds are then out of date.
     pub(super) fn absorb(&mut self, data: &Dataset, control: &Control) -> Result<()> {
-        let Parts { spec, main, live, record, .. } = &mut self.0;
-        record.add(data);
+        let Self { spec, main, live, provenance, .. } = self;
+        provenance.add(data);
         live.iter_mut().chain([main]).try_for_each(|scorer| scorer.learn(data, spec, control))
     }
 
     pub(super) fn calibrated(mut self) -> Result<Self> {
-        let Parts { spec, main, live, .. } = &mut self.0;
+        let Self { spec, main, live, .. } = &mut self;
         live.iter_mut().chain([main]).try_for_each(|scorer| scorer.calibrate(spec))?;
         Ok(self)
     }

@@ -1,11 +1,10 @@
 //! Learns from newly labelled data, without the old.
 
-use serde::Serialize;
 use svids_core::Control;
 
+use super::calibration_set::WeightedSample;
 use super::expanded;
-use super::reserve::Typical;
-use crate::{ColumnSpec, Counts, Dataset, Detector, Error, History, Inputs, Method, Rates, Result};
+use crate::{ColumnSpec, Counts, Dataset, Detector, Error, History, Inputs, Method, Rates, Result, UpdateReport};
 
 /// The changes on earlier samples that count as a large worsening.
 const DETECTION_FALL: f64 = 0.1;
@@ -15,70 +14,47 @@ const AUC_FALL: f64 = 0.05;
 /// threshold, so detection may fall twice as far.
 const AUC_HELD: f64 = 0.02;
 
-/// What an update did.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct UpdateReport {
-    /// The new samples.
-    pub counts: Counts,
-    /// The rates before the update, on samples kept from earlier data.
-    pub before: Rates,
-    /// The rates after it, on those same samples.
-    pub after: Rates,
-    /// The rates before the update, on up to 3,000 of the new samples.
-    pub new_before: Rates,
-    /// The rates after it on those, most of which it has now learnt.
-    pub new_after: Rates,
-    /// The old threshold.
-    pub threshold_before: f64,
-    /// The new threshold.
-    pub threshold_after: f64,
-    /// What has become much worse on the earlier samples, if anything.
-    pub worsening: Option<String>,
-    /// What the user should know.
-    pub notes: Vec<String>,
-}
-
 /// An update under way.
 struct Update<'a> {
     old: &'a Detector,
     new: Detector,
     counts: Counts,
     history: History,
-    typical: Typical,
+    sample: WeightedSample,
 }
 
 impl<'a> Update<'a> {
     fn new(old: &'a Detector) -> Self {
-        let typical = Typical::empty_like(&old.0.main.reserve.held);
-        Self { old, new: old.clone(), counts: Counts::default(), history: History::default(), typical }
+        let sample = WeightedSample::empty_like(&old.main.calibration_set.held_out);
+        Self { old, new: old.clone(), counts: Counts::default(), history: History::default(), sample }
     }
 
     fn take(&mut self, data: &Dataset, control: &Control) -> Result<()> {
         data.check()?;
-        let data = expanded(self.old.0.series.as_ref(), data, &mut self.history)?;
+        let data = expanded(self.old.series.as_ref(), data, &mut self.history)?;
         self.counts += data.counts();
-        self.typical.admit(&data)?;
+        self.sample.admit(&data)?;
         self.new.absorb(&data, control)
     }
 
     fn finish(self) -> Result<(Detector, UpdateReport)> {
-        let Self { old, counts, typical, history, .. } = self;
+        let Self { old, counts, sample, history, .. } = self;
         if counts.normal + counts.attack == 0 && !matches!(old.spec().method, Method::DcTsvm(_)) {
             return Err(Error::unfit("the input holds no labelled samples to learn from"));
         }
         let mut new = self.new.calibrated()?;
-        new.0.record.updates += 1;
+        new.provenance.updates += 1;
         if counts.attack == 0 {
-            new.0.series.iter_mut().for_each(|series| series.go_on_from(&history));
+            new.series.iter_mut().for_each(|series| series.go_on_from(&history));
         }
-        let witnesses = old.0.main.witnesses()?;
-        let (before, after) = (old.0.main.rates(&witnesses)?, new.0.main.rates(&witnesses)?);
+        let validation_set = old.main.validation_set()?;
+        let (before, after) = (old.main.rates(&validation_set)?, new.main.rates(&validation_set)?);
         let report = UpdateReport {
             counts,
             before,
             after,
-            new_before: old.0.main.rates(&typical.data)?,
-            new_after: new.0.main.rates(&typical.data)?,
+            new_before: old.main.rates(&sample.data)?,
+            new_after: new.main.rates(&sample.data)?,
             threshold_before: old.threshold(),
             threshold_after: new.threshold(),
             worsening: worsening(&before, &after),

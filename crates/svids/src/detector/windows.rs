@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use foldhash::HashSet;
-use serde::{Deserialize, Serialize};
 use svids_core::Label;
 use svids_features::stratified_sample;
 
@@ -15,7 +14,7 @@ const LEARNT: [(Option<Label>, usize); 3] = [(Some(Label::Normal), 3500), (Some(
 const DRAWN_FROM: usize = 2_000_000;
 /// Below this many traces, long ones are cut finer so that enough can be held out.
 const ENOUGH_TRACES: usize = 300;
-/// A window alerts only if it is at least this far along the way from a usual window to a wholly strange one.
+/// A window alerts only if it is at least this far along the way from a usual window to one of unknown calls.
 const LEAST_EXCESS: f64 = 0.05;
 
 impl LiveSpec {
@@ -50,7 +49,7 @@ impl LiveSpec {
 
     /// A bounded sample of the distinct windows of `lives`. Much of an attack's trace is ordinary work, so a window
     /// that a normal life has too counts as normal.
-    pub(super) fn lesson(&self, lives: &Dataset, spec: &Spec) -> Dataset {
+    pub(super) fn training_windows(&self, lives: &Dataset, spec: &Spec) -> Dataset {
         let Samples::Traces(traces) = &lives.samples else { return lives.clone() };
         let mut seen: HashSet<&[u32]> = HashSet::default();
         let mut chosen = Vec::new();
@@ -71,7 +70,7 @@ impl LiveSpec {
     }
 
     /// A window of calls that no model knows.
-    pub(super) fn strange_window(&self) -> Samples {
+    pub(super) fn unknown_window(&self) -> Samples {
         Samples::Traces(CallTraces { names: Vec::new(), calls: vec![(0..self.length as u32).collect()] })
     }
 }
@@ -87,45 +86,10 @@ fn pieces(samples: &Samples, spans: Vec<(usize, Range<usize>)>) -> (Samples, Vec
     (Samples::Traces(CallTraces { names: traces.names.clone(), calls }), origins)
 }
 
-/// How a threshold rises once a process has outlived those that it was calibrated on.
-///
-/// Each window is another chance of a false alarm. If high scores thin out exponentially with scale `s`, adding
-/// `2 s ln(age)` makes those chances fall as the square of the age, so that their sum over any life stays bounded. The
-/// rise stops short of the score of a wholly strange window, so that an old process can still alert.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Ageing {
-    /// The calls in a usual life.
-    life: f64,
-    /// The rise for each factor of e in age.
-    slope: f64,
-    /// The greatest rise.
-    most: f64,
-}
-
-impl Ageing {
-    /// The lowest sensible threshold, given the scores of normal lives and of a `strange` window.
-    pub(super) fn floor(normal_scores: &[f64], strange: f64) -> f64 {
-        let usual = median(normal_scores).unwrap_or(strange);
-        usual + LEAST_EXCESS * (strange - usual).max(0.0)
-    }
-
-    /// From the highest window score of each normal life, and the mean `life` in calls.
-    pub(super) fn fit(normal_scores: &[f64], life: f64, threshold: f64, strange: f64) -> Self {
-        let mut falling = normal_scores.to_vec();
-        falling.sort_by(|a, b| b.total_cmp(a));
-        let tail = &falling[..(falling.len() / 10).max(5).min(falling.len())];
-        let (Some(highest), Some(start)) = (tail.first(), tail.last()) else { return Self::default() };
-        let scale = tail.iter().map(|score| score - start).sum::<f64>() / tail.len() as f64;
-        let room = strange - threshold;
-        let past_highest = (highest - threshold).max(0.0);
-        let most = if room > 0.0 { past_highest.clamp(0.5 * room, 0.9 * room) } else { past_highest };
-        Self { life, slope: 2.0 * scale, most }
-    }
-
-    /// What is added to the threshold after `calls` calls.
-    pub(super) fn rise(&self, calls: u64) -> f64 {
-        (self.slope * (calls as f64 / self.life.max(1.0)).max(1.0).ln()).min(self.most)
-    }
+/// The lowest sensible threshold, given the scores of normal lives and that of a clear anomaly.
+pub(super) fn lowest_threshold(normal_scores: &[f64], anomalous: f64) -> f64 {
+    let usual = median(normal_scores).unwrap_or(anomalous);
+    usual + LEAST_EXCESS * (anomalous - usual).max(0.0)
 }
 
 pub(super) fn median(scores: &[f64]) -> Option<f64> {

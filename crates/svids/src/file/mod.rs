@@ -1,22 +1,27 @@
-//! The model file: written whole or not at all, for its owner only, and under a lock.
+//! The model file. Its layout is that of the structs in `parts` and `v1` to `v3`, and of nothing else.
 
+mod disk;
 mod format;
-mod tensors;
+mod parts;
+mod stored;
+mod v1;
+mod v2;
+mod v3;
+mod validate;
 
-use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
+use disk::Lock;
 pub use format::FORMAT_VERSION;
-use same_file::Handle;
 use svids_core::Control;
 
 use crate::{ColumnSpec, Detector, Error, Inputs, Result, UpdateReport};
 
-/// How [`update_file`] is to go about it.
+/// The options of [`update_file`].
 #[derive(Debug, Clone, Default)]
 pub struct UpdateOptions {
-    /// Where to write the new model, if not over the old.
+    /// Where to write the new model, if not over the old one.
     pub output: Option<PathBuf>,
     /// Whether to save even a model that has become much worse.
     pub force: bool,
@@ -24,34 +29,36 @@ pub struct UpdateOptions {
     pub columns: ColumnSpec,
 }
 
-/// Updates the model in a file. Another update or save of that file waits its turn, so that neither is lost.
+/// Updates the model in a file. Another update or save of the file that it writes waits, so that neither is lost.
 pub fn update_file(model: &Path, inputs: &Inputs, options: &UpdateOptions, control: &Control) -> Result<UpdateReport> {
-    let elsewhere = options.output.as_deref().filter(|output| !same_path(output, model));
-    let _turn = if elsewhere.is_none() { lock(model).map_err(at(model))? } else { None };
+    let output = options.output.as_deref().unwrap_or(model);
+    let lock = Lock::acquire(output).map_err(at(output))?;
     let (updated, report) = Detector::load(model)?.updated_from(inputs, &options.columns, control)?;
     if report.worsening.is_some() && !options.force {
         return Err(Error::Worse(Box::new(report)));
     }
-    match elsewhere {
-        Some(output) => updated.save(output)?,
-        None => replace(model, &updated.to_bytes()?).map_err(at(model))?,
-    }
+    lock.replace(&updated.to_bytes()?).map_err(at(output))?;
     Ok(report)
 }
 
+/// Fails if [`Detector::save`] would refuse `path` because something other than a model is there.
+pub fn check_model_path(path: &Path) -> Result<()> {
+    disk::existing_model(path).map(drop).map_err(at(path))
+}
+
 impl Detector {
-    /// Reads a model file and checks that it is whole.
+    /// Reads and validates a model file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let detector = format::decode(&read_model(path).map_err(at(path))?, &path.display().to_string())?;
-        detector.0.prepare_to_explain().map(|()| detector)
+        let detector = format::decode(&disk::read(path).map_err(at(path))?, &path.display().to_string())?;
+        detector.prepare_to_explain().map(|()| detector)
     }
 
-    /// Writes a model file that only its owner may read, since it holds training data. Whatever happens meanwhile,
-    /// `path` holds either all of the old file or all of the new.
+    /// Writes a model file in one step. A new file is readable by its owner only, since it holds training data. A
+    /// model that is replaced keeps its owner and mode, and a file that is neither a model nor empty is not replaced.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let (path, bytes) = (path.as_ref(), self.to_bytes()?);
-        lock(path).and_then(|_turn| replace(path, &bytes)).map_err(at(path))
+        Lock::acquire(path).and_then(|lock| lock.replace(&bytes)).map_err(at(path))
     }
 
     /// The bytes of its model file.
@@ -67,51 +74,4 @@ impl Detector {
 
 fn at(path: &Path) -> impl Fn(io::Error) -> Error {
     move |cause| Error::Io { path: path.to_owned(), cause }
-}
-
-/// The file's bytes, or only its first ones if they show that it is something else, such as a huge log.
-fn read_model(path: &Path) -> io::Result<Vec<u8>> {
-    let (mut file, mut bytes) = (File::open(path)?, Vec::new());
-    (&mut file).take(format::OPENING as u64).read_to_end(&mut bytes)?;
-    if format::may_open_with(&bytes) {
-        file.read_to_end(&mut bytes)?;
-    }
-    Ok(bytes)
-}
-
-fn same_path(a: &Path, b: &Path) -> bool {
-    matches!((a.canonicalize(), b.canonicalize()), (Ok(a), Ok(b)) if a == b)
-}
-
-/// Waits for sole use of the file at `path`, if there is one. The turn ends when the result is dropped.
-fn lock(path: &Path) -> io::Result<Option<Handle>> {
-    loop {
-        match fs::metadata(path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-            // Renaming over a device or a pipe would destroy it.
-            Ok(found) if !found.is_file() => return Err(io::Error::other("it is not a regular file")),
-            found => found?,
-        };
-        let file = File::open(path)?;
-        file.lock()?;
-        // Whoever had the turn before has put another file in this one's place; that is the one to wait for.
-        let locked = Handle::from_file(file)?;
-        if locked == Handle::from_path(path)? {
-            return Ok(Some(locked));
-        }
-    }
-}
-
-/// Puts `bytes` at `path` in one step, following a symbolic link.
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-    let folder = path.parent().unwrap_or(&path);
-    // Temporary files are made readable by their owner only.
-    let mut draft = tempfile::Builder::new().prefix(".svids-").tempfile_in(folder)?;
-    draft.as_file_mut().write_all(bytes)?;
-    draft.as_file().sync_all()?;
-    draft.persist(&path)?;
-    // The new file is in place either way, and not every system can sync a folder.
-    _ = File::open(folder).and_then(|folder| folder.sync_all());
-    Ok(())
 }

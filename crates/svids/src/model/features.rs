@@ -1,4 +1,3 @@
-use serde::{Deserialize, Serialize};
 use svids_core::Rows;
 use svids_datasets::kdd;
 use svids_features::{Encoder, EncoderSpec, KGramSpec, KGramWeight, KGrams, SparseEncoder, Transform};
@@ -7,8 +6,7 @@ use crate::data::symbol_of;
 use crate::{Error, FeatureSpec, Form, Result, Samples};
 
 /// A fitted transform from samples to feature rows.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Debug, Clone)]
 #[non_exhaustive]
 pub enum Features {
     /// For tables.
@@ -76,6 +74,17 @@ impl Features {
             Self::Sparse(encoder) => encoder.known(),
             Self::Traces { grams, .. } => grams.known(),
         }
+    }
+
+    /// Whether `rows` are laid out as these features' are.
+    pub(crate) fn could_give(&self, rows: &Rows<'_>) -> bool {
+        let widths = match self {
+            Self::Table(encoder) => encoder.width()..=encoder.width(),
+            Self::Sparse(encoder) => 0..=encoder.width(),
+            Self::Traces { grams, .. } => 0..=grams.width(),
+        };
+        // Dense rows of no width would take no room in a file, however many they were.
+        widths.contains(&rows.width()) && (rows.is_sparse() || rows.len() <= rows.values().len())
     }
 
     /// For each sample, whether it holds a category, numbered column or call that training did not.

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
 use svids_core::{Estimator, Label, Rows, TrainingSet, Update};
 use svids_features::stratified_sample;
 use svids_fuzzy::{FuzzyParams, MembershipFunction};
@@ -10,31 +9,32 @@ use svids_solvers::{KernelModel, Lasvm, OnlineSvm, Schedule, Settings};
 use svids_strategies::{DcTsvm, DcTsvmParams, Incremental, IncrementalFit, IncrementalParams};
 
 use super::support::Support;
-use super::{Lesson, Recipe};
+use super::{Lesson, Output, Recipe};
 use crate::{Error, LasvmSpec, Method, Result};
 
 /// The most labelled rows from outside the margin, and the most unlabelled ones, that a committee keeps for updates.
 const COMMITTEE_SAMPLE: usize = 5000;
 
 /// One kernel model.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub struct Member {
-    /// Which of the model's features it scores.
-    pub features: usize,
+    /// Its weight in the score.
+    pub weight: f64,
+    /// What it contributes to the score.
+    pub output: Output,
     /// Its support vectors, coefficients and bias.
     pub expansion: KernelModel,
-    recipe: Recipe,
-    memory: Memory,
-    figures: Figures,
+    pub(crate) recipe: Recipe,
+    pub(crate) memory: Memory,
+    pub(crate) figures: Figures,
 }
 
 /// What a method counts about its work, by name.
 type Figures = BTreeMap<String, f64>;
 
 /// What a member keeps in order to go on learning.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-enum Memory {
+#[derive(Debug, Clone)]
+pub(crate) enum Memory {
     /// The support vectors of an SVM.
     Margin(Support),
     /// The support vectors of a model of normal samples, and how many samples it has learnt.
@@ -52,17 +52,11 @@ enum Memory {
 type Learnt = (KernelModel, Memory);
 
 impl Member {
-    /// Fits `recipe` to a lesson made with the model's `features`-th features.
-    pub(crate) fn fit(
-        recipe: Recipe,
-        features: usize,
-        lesson: &Lesson,
-        settings: &Settings,
-        seed: u64,
-    ) -> Result<Self> {
+    /// Fits `recipe` to a lesson.
+    pub(crate) fn fit(recipe: Recipe, lesson: &Lesson, settings: &Settings, seed: u64) -> Result<Self> {
         let mut figures = Figures::new();
         let (expansion, memory) = Step { recipe: &recipe, lesson, settings, seed, figures: &mut figures }.first()?;
-        Ok(Self { features, expansion, recipe, memory, figures })
+        Ok(Self { weight: 1.0, output: Output::DecisionFunction, expansion, recipe, memory, figures })
     }
 
     /// Goes on from where it was.

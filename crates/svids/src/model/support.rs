@@ -6,11 +6,11 @@ use crate::Result;
 
 /// Training rows with the weights and coefficients that the solver needs to go on from them.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct Support {
-    pub(super) rows: Rows<'static>,
-    pub(super) labels: Vec<Label>,
-    pub(super) weights: Vec<f64>,
-    pub(super) coefficients: Vec<f64>,
+pub(crate) struct Support {
+    pub(crate) rows: Rows<'static>,
+    pub(crate) labels: Vec<Label>,
+    pub(crate) weights: Vec<f64>,
+    pub(crate) coefficients: Vec<f64>,
 }
 
 impl Support {

@@ -5,7 +5,7 @@ use svids_fuzzy::FuzzyParams;
 use svids_solvers::{Epochs, Selection};
 use svids_strategies::{DcTsvmParams, IncrementalParams};
 
-use super::require;
+use crate::error::require;
 use crate::{Error, Result};
 
 /// A learning method with its own parameters. In a spec it is a table whose `type` is the method's name.
@@ -64,7 +64,7 @@ impl Method {
         }
     }
 
-    pub(super) fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         match self {
             Self::Fuzzy(params) => params.check()?,
             Self::Lasvm(spec) => {

@@ -1,15 +1,18 @@
 //! The description of a pipeline: columns, features, method, search and threshold.
 
+mod auto;
 mod method;
 mod parts;
 
+pub use auto::AutoSpec;
 pub use method::{LasvmSpec, Method, OneClassSpec, Passes};
-pub use parts::{ColumnSpec, FeatureSpec, Grid, KernelSpec, LiveSpec, Metric, Rule, SearchSpec};
+pub use parts::{ColumnSpec, FeatureSpec, Grid, KernelSpec, LiveSpec, Rule, SearchSpec};
 use serde::{Deserialize, Serialize};
 use svids_core::Control;
 use svids_solvers::Settings;
 
-use crate::{AutoSpec, Error, Result};
+use crate::error::require;
+use crate::{Error, Result};
 
 /// Everything that decides how a detector is trained. The default is what `svids train` does with no options.
 ///
@@ -114,8 +117,4 @@ impl Spec {
         let memory_bytes = self.memory_mb.map_or(usual.memory_bytes, |megabytes| megabytes.saturating_mul(1 << 20));
         Settings { tolerance: self.tolerance, memory_bytes, control: control.clone(), ..usual }
     }
-}
-
-pub(crate) fn require(holds: bool, rule: &str) -> Result<()> {
-    if holds { Ok(()) } else { Err(Error::Spec(rule.to_owned())) }
 }

@@ -1,4 +1,5 @@
 use serde::{Deserialize, Serialize};
+use svids_eval::Metric;
 use svids_features::{EncoderSpec, KGramSpec};
 use svids_kernels::Kernel;
 
@@ -107,24 +108,6 @@ pub struct FeatureSpec {
     pub kdd_symbols: bool,
     /// For traces. If absent: log counts of runs of 1 to 3 calls (for `auto`, root counts of 1 and 2), at unit length.
     pub kgrams: Option<KGramSpec>,
-}
-
-/// What a search maximises.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Metric {
-    /// The share of samples called rightly.
-    Accuracy,
-    /// The mean of the two classes' accuracies.
-    BalancedAccuracy,
-    /// Their geometric mean.
-    GMean,
-    /// Their product.
-    ComprehensiveRate,
-    /// The area under the ROC curve.
-    Auc,
-    /// That area over a logarithmic axis of false alarms from 0.1% to 100%, which favours detection at low rates.
-    LogAuc,
 }
 
 /// A cross-validated grid search on a bounded sample of the training data.

@@ -33,7 +33,7 @@ fn the_score_goes_on_rising_far_from_the_normal_samples() {
 fn the_score_is_the_documented_sum() {
     let (detector, test) = (train("", &dataset(&traffic(300, 1))), dataset(&traffic(10, 2)));
     let model = detector.model();
-    let rows = model.features[0].transform(&test.samples).unwrap();
+    let rows = model.features.transform(&test.samples).unwrap();
     let (svm, (centre, squared_radius)) =
         (&model.members[0].expansion, model.members[1].expansion.as_sphere().unwrap());
     let on_boundary = (1.0 + centre.squared_norm() - squared_radius) / 2.0;
@@ -41,7 +41,7 @@ fn the_score_is_the_documented_sum() {
         let terms = centre.vectors().iter().zip(centre.coefficients());
         let sum: f64 = terms.map(|(vector, alpha)| alpha * centre.kernel().value(row, vector)).sum();
         let expected =
-            svm.decision_value(row).unwrap() + model.join.weights()[1] * (on_boundary / sum).ln().min(75.0).asinh();
+            svm.decision_value(row).unwrap() + model.members[1].weight * (on_boundary / sum).ln().min(75.0).asinh();
         assert!((score - expected).abs() < 1e-3, "{score} against {expected}");
     }
 }

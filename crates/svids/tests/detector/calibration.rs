@@ -30,16 +30,18 @@ fn a_common_record_never_alerts() {
 }
 
 #[test]
-fn with_little_data_it_says_what_it_can_vouch_for() {
+fn with_little_data_it_states_the_guaranteed_rate() {
     let summary = train("", &dataset(&flows("normal", 60, 1))).summary();
-    assert_eq!(summary.calibration.vouched_far, Some(1.0 / (summary.calibration.held_out + 1) as f64));
+    assert_eq!(summary.calibration.guaranteed_far, Some(1.0 / (summary.calibration.held_out + 1) as f64));
     assert!(
-        summary.notes.iter().any(|note| note.contains("can vouch for a false-alarm rate of")),
+        summary.notes.iter().any(|note| note.contains("the guaranteed false-alarm rate is")),
         "{:?}",
         summary.notes
     );
-    assert_eq!(train("", &dataset(&flows("normal", 3, 1))).summary().calibration.vouched_far, None);
-    assert!(!train("", &dataset(&flows("normal", 1000, 1))).summary().notes.iter().any(|note| note.contains("vouch")));
+    assert_eq!(train("", &dataset(&flows("normal", 3, 1))).summary().calibration.guaranteed_far, None);
+    assert!(
+        !train("", &dataset(&flows("normal", 1000, 1))).summary().notes.iter().any(|note| note.contains("guaranteed"))
+    );
 }
 
 #[test]

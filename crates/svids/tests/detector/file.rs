@@ -1,5 +1,5 @@
 use proptest::prelude::*;
-use svids::{Detector, Error};
+use svids::{Control, Detector, Error, Inputs, UpdateOptions, update_file};
 
 use crate::logs::*;
 
@@ -39,11 +39,38 @@ fn saving_follows_links_leaves_nothing_else_and_keeps_others_out() {
     use std::os::unix::fs::{PermissionsExt, symlink};
 
     let (folder, detector) = (Folder::new(), train("", &dataset(&traffic(10, 1))));
-    let (model, link) = (folder.file("model", "old"), folder.path("link"));
+    let (model, link) = (folder.file("model", ""), folder.path("link"));
     symlink(&model, &link).unwrap();
     detector.save(&link).unwrap();
     assert!(link.is_symlink() && Detector::load(&model).is_ok());
     assert_eq!(model.metadata().unwrap().permissions().mode() & 0o777, 0o600);
     assert!(detector.save(folder.0.path()).unwrap_err().to_string().contains("not a regular file"));
     assert_eq!(std::fs::read_dir(folder.0.path()).unwrap().count(), 2);
+}
+
+#[cfg(unix)]
+#[test]
+fn an_update_keeps_the_owner_and_mode() {
+    use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
+
+    let folder = Folder::new();
+    let (model, inputs) = (folder.path("model"), Inputs::labelled([folder.file("new", &csv(&traffic(10, 2)))]));
+    train("", &dataset(&traffic(10, 1))).save(&model).unwrap();
+    // Only root can give the file away. Any other user checks that it stays their own.
+    _ = chown(&model, Some(1234), Some(5678));
+    std::fs::set_permissions(&model, PermissionsExt::from_mode(0o440)).unwrap();
+    let access = || model.metadata().map(|file| (file.uid(), file.gid(), file.mode())).unwrap();
+    let before = access();
+    update_file(&model, &inputs, &UpdateOptions { force: true, ..Default::default() }, &Control::default()).unwrap();
+    assert_eq!((access(), Detector::load(&model).unwrap().summary().updates), (before, 1));
+}
+
+#[test]
+fn a_file_that_is_no_model_is_not_replaced() {
+    let (folder, detector) = (Folder::new(), train("", &dataset(&traffic(10, 1))));
+    for text in ["notes", "\x02\0\0\0\0\0\0\0{}"] {
+        let path = folder.file("other", text);
+        assert!(detector.save(&path).unwrap_err().to_string().contains("not a svids model"));
+        assert!(svids::check_model_path(&path).is_err() && std::fs::read_to_string(&path).unwrap() == text);
+    }
 }

@@ -66,11 +66,20 @@ fn every_call_is_in_a_window_by_the_end() {
 }
 
 #[test]
-fn too_many_processes_are_refused() {
+fn the_longest_silent_processes_make_room_and_are_still_scored() {
     let detector = train("", &servers(5));
-    let mut live = detector.live().unwrap();
-    let refused = (0..).find(|process| live.push(&event(*process, 1, Some(0))).is_err());
-    assert_eq!(refused, Some(LIVE_PROCESSES as u64));
+    let (mut live, all) = (detector.live().unwrap(), LIVE_PROCESSES as u64 + 1000);
+    for process in 1..all {
+        live.push(&event(process, 1, Some(0))).unwrap();
+        // The oldest process of all stays active.
+        if process % 5000 == 1 {
+            live.push(&event(0, 1, Some(0))).unwrap();
+        }
+    }
+    live.push(&event(1, 2, Some(0))).unwrap();
+    let verdicts = live.finish().unwrap();
+    let calls = |process| verdicts.iter().filter(|v| v.process == process).map(|v| v.calls).collect::<Vec<_>>();
+    assert_eq!((calls(0), calls(1), verdicts.len() as u64), (vec![51], vec![1, 1], all + 1));
 }
 
 #[test]

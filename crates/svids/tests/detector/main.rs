@@ -3,6 +3,7 @@
 mod auto;
 mod calibration;
 mod columns;
+mod edited;
 mod explain;
 mod file;
 mod fixtures;

@@ -51,7 +51,7 @@ fn a_missing_class_is_named() {
         |toml, rows: &[Vec<String>]| Detector::train(&spec(toml), &dataset(rows), &Control::default()).unwrap_err();
     assert!(error("method.type = 'svm'", &flows("normal", 20, 1)).to_string().contains("no attacks"));
     assert!(error("", &flows("flood", 20, 1)).to_string().contains("no normal"));
-    assert!(error("method.type = 'dc-tsvm'", &traffic(20, 1)).to_string().contains("--unlabelled"));
+    assert!(error("method.type = 'dc-tsvm'", &traffic(20, 1)).to_string().contains("no unlabelled"));
 }
 
 #[test]

@@ -2,9 +2,7 @@
 
 use std::fmt;
 
-use crate::Detector;
-
-/// Samples judged together.
+/// The number of samples that are judged together.
 const BLOCK: u64 = 1000;
 /// A share has drifted once its odds are this many times those in training, and it is this much higher.
 const ODDS: f64 = 5.0;
@@ -44,20 +42,17 @@ pub struct Drift {
     usual: [f64; 2],
     hits: [u64; 2],
     samples: u64,
-    /// For each share, the drifted blocks less a tenth of the quiet ones, and the level at which to speak next.
+    /// For each share, the drifted blocks less a tenth of the others, and the level at which the next notice is due.
     level: [f64; 2],
     next_notice: [f64; 2],
 }
 
-impl Detector {
-    /// Starts to watch a stream of verdicts.
-    pub fn drift(&self) -> Drift {
-        let usual = self.0.live.as_ref().unwrap_or(&self.0.main).usual_shares;
-        Drift { usual, hits: [0; 2], samples: 0, level: [0.0; 2], next_notice: [1.0; 2] }
-    }
-}
-
 impl Drift {
+    /// Starts to watch a stream, given the shares of alerts and of unseen values in data like the training data.
+    pub fn new(usual: [f64; 2]) -> Self {
+        Self { usual, hits: [0; 2], samples: 0, level: [0.0; 2], next_notice: [1.0; 2] }
+    }
+
     /// Counts one verdict.
     #[inline]
     pub fn observe(&mut self, alert: bool, unseen: bool) -> Option<DriftNotice> {
@@ -78,21 +73,21 @@ impl Drift {
             let error = (usual.max(1.0 / samples as f64) * (1.0 - usual) / samples as f64).sqrt();
             let drifted = now * (1.0 - usual) > ODDS * usual * (1.0 - now)
                 && now - usual > LEAST_RISE.max(STANDARD_ERRORS * error);
-            self.is_news(share, drifted).then_some((now, usual))
+            self.is_notice_due(share, drifted).then_some((now, usual))
         });
         (alerts.is_some() || unseen.is_some()).then_some(DriftNotice { samples, alerts, unseen })
     }
 
-    fn is_news(&mut self, share: usize, drifted: bool) -> bool {
+    fn is_notice_due(&mut self, share: usize, drifted: bool) -> bool {
         let (level, next_notice) = (&mut self.level[share], &mut self.next_notice[share]);
         *level = if drifted { *level + 1.0 } else { (*level - 0.1).max(0.0) };
         if *level == 0.0 {
             *next_notice = 1.0;
         }
-        let news = drifted && *level >= *next_notice;
-        if news {
+        let is_due = drifted && *level >= *next_notice;
+        if is_due {
             *next_notice *= 100.0;
         }
-        news
+        is_due
     }
 }

@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 
 use foldhash::{HashMap, HashSet};
-use serde::{Deserialize, Serialize};
 use svids_core::Label;
 use svids_features::stable_hash;
 
@@ -15,22 +14,23 @@ const HELD_SHARE: [f64; 2] = [0.3, 0.1];
 const HELD_ATTACKS: usize = 1000;
 /// The most values or calls in the held-out samples of one class.
 const HELD_VALUES: usize = 4_000_000;
-/// With fewer distinct samples of a class, none can be spared at first.
+/// With fewer distinct samples of a class, none is held out at first.
 const FEWEST_AT_FIRST: usize = 10;
 /// A smaller update is likely a list of corrections, each of which is meant to be learnt.
 const FEWEST_LATER: usize = 50;
-const TYPICAL_SAMPLES: [usize; 2] = [2000, 1000];
-const TYPICAL_VALUES: usize = 500_000;
+/// The size of the weighted sample of each class, in samples and in values or calls.
+const WEIGHTED_SAMPLES: [usize; 2] = [2000, 1000];
+const WEIGHTED_VALUES: usize = 500_000;
 
-/// Samples of both classes that stand for all the data so far, copies included, whether learnt or held out.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct Typical {
-    pub(super) data: Dataset,
+/// Samples of both classes that stand for all the data so far, duplicates included, whether learnt or held out.
+#[derive(Debug, Clone)]
+pub(crate) struct WeightedSample {
+    pub(crate) data: Dataset,
     /// How many samples each stands for.
-    pub(super) weights: Vec<f64>,
+    pub(crate) weights: Vec<f64>,
 }
 
-impl Typical {
+impl WeightedSample {
     pub(super) fn empty_like(data: &Dataset) -> Self {
         Self { data: data.select(&[]), weights: Vec::new() }
     }
@@ -46,10 +46,10 @@ impl Typical {
                 .into_iter()
                 .map(|row| (row, self.weights[row], self.data.samples.size(row)));
             let later = data.rows_with(Some(label)).into_iter().map(|row| (old_len + row, 1.0, data.samples.size(row)));
-            let pool: Vec<_> = earlier.chain(later).filter(|(.., size)| *size <= TYPICAL_VALUES).collect();
+            let pool: Vec<_> = earlier.chain(later).filter(|(.., size)| *size <= WEIGHTED_VALUES).collect();
             let total: f64 = pool.iter().map(|(_, weight, _)| weight).sum();
             let mean_size = pool.iter().map(|(_, weight, size)| weight * *size as f64).sum::<f64>() / total;
-            let room = TYPICAL_SAMPLES[label.index()].min((TYPICAL_VALUES as f64 / mean_size) as usize).max(1);
+            let room = WEIGHTED_SAMPLES[label.index()].min((WEIGHTED_VALUES as f64 / mean_size) as usize).max(1);
             let (step, fits) = (total / room as f64, pool.len() <= room);
             let mut reached = step / 2.0;
             for (row, weight, _) in pool {
@@ -72,46 +72,41 @@ impl Typical {
 /// What a detector keeps of its data beside the support vectors.
 ///
 /// Whether a sample is held out depends on a seeded hash of its content, its *rank*: the lowest ranks are held. So
-/// copies stay together even when they arrive in different updates, and the held-out samples are a fair draw from all
+/// duplicates stay together even when they arrive in different updates, and the held-out samples are a fair draw from all
 /// distinct ones. In a time series the newest have the lowest ranks.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct Reserve {
+#[derive(Debug, Clone)]
+pub(crate) struct CalibrationSet {
     /// Distinct samples that the model has not learnt.
-    pub(super) held: Dataset,
-    ranks: Vec<u64>,
-    pub(super) typical: Typical,
-    /// Samples offered so far.
-    offered: u64,
+    pub(crate) held_out: Dataset,
+    pub(crate) ranks: Vec<u64>,
+    pub(crate) sample: WeightedSample,
+    /// The number of samples offered so far.
+    pub(crate) offered: u64,
 }
 
-impl Reserve {
+impl CalibrationSet {
     pub(super) fn empty_like(data: &Dataset) -> Self {
-        Self { held: data.select(&[]), ranks: Vec::new(), typical: Typical::empty_like(data), offered: 0 }
-    }
-
-    pub(super) fn is_whole(&self) -> bool {
-        let sound = self.held.check().is_ok() && self.typical.data.check().is_ok();
-        sound && self.ranks.len() == self.held.len() && self.typical.weights.len() == self.typical.data.len()
+        Self { held_out: data.select(&[]), ranks: Vec::new(), sample: WeightedSample::empty_like(data), offered: 0 }
     }
 
     /// Keeps some of `data`, and returns what is to be learnt: the rest, and any held-out samples that it displaced.
     pub(super) fn admit<'a>(&mut self, data: &'a Dataset, spec: &Spec, most_normal: usize) -> Result<Cow<'a, Dataset>> {
         if spec.threshold == Rule::Zero {
-            self.typical.admit(data)?;
+            self.sample.admit(data)?;
             return Ok(Cow::Borrowed(data));
         }
         let keys = data.samples.keys();
         self.forget_superseded(data, &keys);
-        self.typical.admit(data)?;
+        self.sample.admit(data)?;
 
-        let old_len = self.held.len();
+        let old_len = self.held_out.len();
         let (mut old, mut new) = (Vec::new(), Vec::new());
         for (label, most) in [(Label::Normal, most_normal), (Label::Attack, HELD_ATTACKS)] {
             let earlier = self
-                .held
+                .held_out
                 .rows_with(Some(label))
                 .into_iter()
-                .map(|row| (self.ranks[row], row, self.held.samples.size(row)));
+                .map(|row| (self.ranks[row], row, self.held_out.samples.size(row)));
             let later = self.candidates(data, &keys, label, spec).into_iter();
             let mut pool: Vec<_> =
                 earlier.chain(later.map(|(rank, row)| (rank, old_len + row, data.samples.size(row)))).collect();
@@ -130,20 +125,21 @@ impl Reserve {
         let identity = |row: usize| (if spec.series { row as u64 } else { keys[row] }, data.labels[row]);
         let now_held: HashSet<_> = new_rows.iter().map(|row| identity(*row)).collect();
         let still_held: HashSet<usize> = old_rows.iter().copied().collect();
-        let mut lesson = self.held.select(&(0..old_len).filter(|row| !still_held.contains(row)).collect::<Vec<_>>());
+        let mut training =
+            self.held_out.select(&(0..old_len).filter(|row| !still_held.contains(row)).collect::<Vec<_>>());
         let rest = data.select(&(0..data.len()).filter(|row| !now_held.contains(&identity(*row))).collect::<Vec<_>>());
         // Appending would copy nearly all the training data once more.
-        if lesson.is_empty() {
-            lesson = rest;
+        if training.is_empty() {
+            training = rest;
         } else {
-            lesson.append(&rest)?;
+            training.append(&rest)?;
         }
 
-        self.held = self.held.select(&old_rows);
-        self.held.append(&data.select(&new_rows))?;
+        self.held_out = self.held_out.select(&old_rows);
+        self.held_out.append(&data.select(&new_rows))?;
         self.ranks = old.iter().chain(&new).map(|(_, rank)| *rank).collect();
         self.offered += data.len() as u64;
-        Ok(Cow::Owned(lesson))
+        Ok(Cow::Owned(training))
     }
 
     /// A sample that arrives again is held or learnt anew, under its newer label.
@@ -155,27 +151,27 @@ impl Reserve {
         for (key, label) in keys.iter().zip(&data.labels) {
             label.iter().for_each(|label| newer.entry(*key).or_default()[label.index()] = true);
         }
-        let held_keys = self.held.samples.keys();
-        let kept: Vec<usize> = (0..self.held.len()).filter(|row| !newer.contains_key(&held_keys[*row])).collect();
+        let held_keys = self.held_out.samples.keys();
+        let kept: Vec<usize> = (0..self.held_out.len()).filter(|row| !newer.contains_key(&held_keys[*row])).collect();
         self.ranks = kept.iter().map(|row| self.ranks[*row]).collect();
-        self.held = self.held.select(&kept);
+        self.held_out = self.held_out.select(&kept);
 
-        let Typical { data: typical, weights } = &mut self.typical;
-        let typical_keys = typical.samples.keys();
-        let agrees = |row: &usize| match (newer.get(&typical_keys[*row]), typical.labels[*row]) {
+        let WeightedSample { data: sample, weights } = &mut self.sample;
+        let sample_keys = sample.samples.keys();
+        let agrees = |row: &usize| match (newer.get(&sample_keys[*row]), sample.labels[*row]) {
             (Some(labels), Some(label)) => labels[label.index()],
             _ => true,
         };
-        let kept: Vec<usize> = (0..typical.len()).filter(agrees).collect();
+        let kept: Vec<usize> = (0..sample.len()).filter(agrees).collect();
         *weights = kept.iter().map(|row| weights[*row]).collect();
-        *typical = typical.select(&kept);
+        *sample = sample.select(&kept);
     }
 
     /// The rank and row of each sample of one class that may be held out.
     fn candidates(&self, data: &Dataset, keys: &[u64], label: Label, spec: &Spec) -> Vec<(u64, usize)> {
         let rows = data.rows_with(Some(label));
-        let copies = copies_by_key(&rows.iter().map(|row| keys[*row]).collect::<Vec<_>>());
-        if copies.len() < if self.offered == 0 { FEWEST_AT_FIRST } else { FEWEST_LATER } {
+        let duplicates = copies_by_key(&rows.iter().map(|row| keys[*row]).collect::<Vec<_>>());
+        if duplicates.len() < if self.offered == 0 { FEWEST_AT_FIRST } else { FEWEST_LATER } {
             return Vec::new();
         }
         let share = HELD_SHARE[label.index()];
@@ -183,13 +179,13 @@ impl Reserve {
             let newest = &rows[rows.len() - (rows.len() as f64 * share) as usize..];
             return newest.iter().map(|row| (u64::MAX - self.offered - *row as u64, *row)).collect();
         }
-        let mut sizes = vec![0_usize; copies.len()];
-        copies.group_of.iter().for_each(|group| sizes[*group] += 1);
-        let usual_size = *sizes.clone().select_nth_unstable(copies.len() / 2).1;
+        let mut sizes = vec![0_usize; duplicates.len()];
+        duplicates.group_of.iter().for_each(|group| sizes[*group] += 1);
+        let usual_size = *sizes.clone().select_nth_unstable(duplicates.len() / 2).1;
         // A sample that is a real part of the traffic will come again, and must be learnt to keep it from alerting.
         let is_common = |size: usize| size > 3 * usual_size && size as f64 >= spec.far / 4.0 * rows.len() as f64;
         let rank = |row: usize| stable_hash([spec.seed, keys[row]].into_iter().flat_map(halves));
-        let distinct = copies.first_row.iter().zip(sizes).filter(|(_, size)| !is_common(*size));
+        let distinct = duplicates.first_row.iter().zip(sizes).filter(|(_, size)| !is_common(*size));
         let ranked = distinct.map(|(first, _)| (rank(rows[*first]), rows[*first]));
         ranked
             .filter(|(rank, row)| {

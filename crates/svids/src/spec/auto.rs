@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::spec::require;
+use crate::error::require;
 use crate::{Grid, Result};
 
 /// The parts of the default method. Each can be switched off, to see what it is worth.
@@ -13,7 +13,8 @@ pub struct AutoSpec {
     /// equals wins. Zero leaves that model out.
     pub novelty_weight: Grid,
     /// That model's gamma, as a multiple of one over the variance of the normal samples. If absent, 2.
-    pub narrowness: Option<f64>,
+    #[serde(rename = "narrowness")]
+    pub gamma_multiplier: Option<f64>,
     /// Whether numbers are scaled by what is normal for the record's own category, such as its service.
     pub by_category: bool,
     /// Whether the features of a time series of normal records lose their correlations.
@@ -29,7 +30,7 @@ impl Default for AutoSpec {
         Self {
             supervised: true,
             novelty_weight: Grid::Many(vec![1.0, 0.5, 2.0, 0.25]),
-            narrowness: None,
+            gamma_multiplier: None,
             by_category: true,
             whiten: true,
             hold_out_types: true,
@@ -43,7 +44,7 @@ impl AutoSpec {
         let weights = self.novelty_weight.values();
         let sound = !weights.is_empty() && weights.iter().all(|weight| (0.0..=1e6).contains(weight));
         require(sound, "`auto.novelty_weight` must be one or more numbers from 0 to 1e6")?;
-        let sound = self.narrowness.is_none_or(|factor| (1e-6..=1e6).contains(&factor));
+        let sound = self.gamma_multiplier.is_none_or(|factor| (1e-6..=1e6).contains(&factor));
         require(sound, "`auto.narrowness` must be from 1e-6 to 1e6")
     }
 }

@@ -1,0 +1,35 @@
+use std::collections::BTreeMap;
+
+use svids_core::Label;
+
+use crate::{Counts, Dataset};
+
+/// The most paths and types of attack that a model lists, so that endless updates do not make it grow.
+const LISTED: usize = 1000;
+
+/// The data that a detector has been given.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Provenance {
+    pub(crate) sources: Vec<String>,
+    pub(crate) counts: Counts,
+    pub(crate) attack_types: BTreeMap<String, u64>,
+    pub(crate) updates: u64,
+    pub(crate) notes: Vec<String>,
+}
+
+impl Provenance {
+    pub(crate) fn add(&mut self, data: &Dataset) {
+        self.counts += data.counts();
+        for source in &data.sources {
+            if self.sources.len() < LISTED && !self.sources.contains(source) {
+                self.sources.push(source.clone());
+            }
+        }
+        let attacks = data.types.select(&data.rows_with(Some(Label::Attack)));
+        for (name, count) in attacks.names().iter().zip(attacks.counts()) {
+            if self.attack_types.len() < LISTED || self.attack_types.contains_key(name) {
+                *self.attack_types.entry(name.clone()).or_default() += count as u64;
+            }
+        }
+    }
+}

@@ -1,0 +1,27 @@
+//! Version 3, the present one.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::parts::*;
+use super::stored::{Fault, Reader, Stores, Writer, stored};
+
+stored! {
+    struct Detector: crate::Detector {
+        spec: Spec, schema: Schema, series: Option<Series>, main: Scorer, live: Option<Scorer>,
+        record as provenance: Provenance,
+    }
+    struct Scorer: crate::detector::Scorer {
+        model: Model, calibration: Calibration, windows: Option<LiveSpec>, ageing: Ageing,
+        calibration_set: CalibrationSet, validation: Rates, usual_shares: [f64; 2], search: Option<SearchReport>;
+        explainer
+    }
+    struct Model: crate::Model { features: Features, members: Vec<BaseModel>, families: Option<Families> }
+    struct BaseModel: crate::Member {
+        weight: f64, output: Output, expansion: Expansion, hyperparameters as recipe: Hyperparameters,
+        warm_start as memory: WarmStart, figures: BTreeMap<String, f64>,
+    }
+    enum Output: crate::Output { DecisionFunction, Novelty }
+    struct Families: crate::auto::Families { kernel: Kernel, spheres: Vec<(String, BaseModel)> }
+}

@@ -1,0 +1,70 @@
+//! Checks that the parts of a loaded detector fit together. A checksum shows only that the file is as someone wrote it.
+
+use svids_core::{Rows, check_weights};
+
+use super::stored::Fault;
+use crate::detector::{CalibrationSet, Scorer};
+use crate::model::{Memory, Support};
+use crate::{Detector, Features, Form, Member, Method};
+
+/// The longest window of a series' recent mean. Each record costs that many additions.
+const LONGEST_SERIES_WINDOW: usize = 10_000;
+
+fn ensure(holds: bool, fault: &'static str) -> Result<(), Fault> {
+    if holds { Ok(()) } else { Err(fault.into()) }
+}
+
+pub(super) fn detector(Detector { spec, schema, series, main, live, .. }: &Detector) -> Result<(), Fault> {
+    spec.check()?;
+    ensure(schema.unnamed_columns.is_none_or(|count| count <= svids_datasets::limits::COLUMNS), "too many columns")?;
+    ensure(main.windows.is_none(), "the main scorer has windows")?;
+    if let Some(live) = live {
+        ensure(schema.form == Form::Traces && live.windows == Some(spec.live), "its windows are not the spec's")?;
+    }
+    if let Some(series) = series {
+        ensure((1..=LONGEST_SERIES_WINDOW).contains(&series.window), "the series' window is out of range")?;
+        ensure(series.baseline.as_ref().is_none_or(|baseline| baseline.span > 0), "the baseline has no span")?;
+        ensure(schema.form == Form::Table, "only a table can be a series")?;
+    }
+    live.iter().chain([main]).try_for_each(|one| scorer(one, schema.form))
+}
+
+fn scorer(Scorer { model, calibration_set, .. }: &Scorer, form: Form) -> Result<(), Fault> {
+    let CalibrationSet { held_out, ranks, sample, .. } = calibration_set;
+    for data in [held_out, &sample.data] {
+        data.check()?;
+        ensure(data.samples.form() == form, "the calibration set is of another kind than the input")?;
+        // This fails unless the features and the samples have the same columns.
+        model.features.transform(&data.samples.select(&[]))?;
+    }
+    ensure(ranks.len() == held_out.len(), "each held-out sample needs one rank")?;
+    check_weights(&sample.weights, sample.data.len())?;
+    ensure(!model.members.is_empty(), "it has no base model")?;
+    let spheres = model.families.iter().flat_map(|families| &families.spheres).map(|(_, sphere)| sphere);
+    model.members.iter().chain(spheres).try_for_each(|member| base_model(member, &model.features))
+}
+
+fn base_model(model: &Member, features: &Features) -> Result<(), Fault> {
+    let rows = |rows: &Rows<'_>| ensure(features.could_give(rows), "its vectors do not fit its features");
+    let support = |Support { rows: vectors, labels, weights, coefficients }: &Support| {
+        rows(vectors)?;
+        check_weights(weights, vectors.len())?;
+        ensure([labels.len(), coefficients.len()] == [vectors.len(); 2], "each vector needs a label and a coefficient")
+    };
+    model.recipe.method.check()?;
+    model.recipe.kernel.check()?;
+    rows(model.expansion.combination().vectors())?;
+    match (&model.recipe.method, &model.memory) {
+        (Method::Auto {} | Method::Svm {} | Method::Sisvm(_), Memory::Margin(vectors))
+        | (Method::Svdd(_) | Method::OneClass(_), Memory::Boundary { support: vectors, .. })
+        | (Method::Fuzzy(_), Memory::Scatter(vectors)) => support(vectors),
+        (Method::Fuzzy(_), Memory::Fuzzy { support: vectors, weigher }) => {
+            weigher.params.check()?;
+            let spheres = weigher.geometry.iter().flat_map(|geometry| &geometry.spheres);
+            spheres.map(|sphere| sphere.centre.vectors()).try_for_each(rows).and(support(vectors))
+        }
+        (Method::Lasvm(_), Memory::Online { lasvm, .. }) => rows(lasvm.model()?.combination().vectors()),
+        (Method::DcTsvm(_), Memory::Committee { labelled, unlabelled }) => support(labelled).and(rows(unlabelled)),
+        _ => Err("a base model's state is not that of its method".into()),
+    }
+}
