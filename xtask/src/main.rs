@@ -1,10 +1,9 @@
 //! Runs the experiments, downloads their data and benchmarks svids.
 
 mod bench;
-mod data;
 mod fetch;
 mod reproduce;
-mod studies;
+mod workspace;
 
 use clap::Parser;
 
@@ -13,7 +12,7 @@ use clap::Parser;
 #[command(bin_name = "cargo xtask")]
 enum Task {
     Reproduce(reproduce::Args),
-    Results(reproduce::publish::Args),
+    Results(reproduce::ResultsArgs),
     Fetch(fetch::Arguments),
     Bench(bench::Args),
 }
@@ -21,7 +20,7 @@ enum Task {
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Reproduce(args) => reproduce::run(args),
-        Task::Results(args) => reproduce::publish::run(args),
+        Task::Results(args) => reproduce::publish(args),
         Task::Fetch(arguments) => fetch::run(arguments),
         Task::Bench(arguments) => bench::run(arguments),
     }

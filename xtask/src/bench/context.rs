@@ -8,7 +8,8 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 
 use super::Args;
-use crate::data::Store;
+use crate::workspace::root;
+use svids_experiments::data::Store;
 
 /// The surroundings of one invocation. The harness and its Rust contenders see the same files through it.
 pub struct Bench {
@@ -18,11 +19,6 @@ pub struct Bench {
     python: OnceCell<PathBuf>,
     svids: OnceCell<PathBuf>,
     machine: OnceCell<String>,
-}
-
-/// The checkout's top folder.
-pub(super) fn root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies inside the workspace")
 }
 
 pub(super) fn work_folder() -> PathBuf {
@@ -43,7 +39,7 @@ impl Bench {
     /// A file or folder of the data directory, which must exist.
     pub fn data(&self, relative: &str) -> Result<PathBuf> {
         let path = self.data.join(relative);
-        let unpacked = crate::data::is_gzip(&path).then(|| path.with_extension(""));
+        let unpacked = svids_experiments::data::is_gzip(&path).then(|| path.with_extension(""));
         let found = [path.clone()].into_iter().chain(unpacked).find(|path| path.exists());
         found.with_context(|| format!("{} is missing; `cargo xtask fetch` gets it", path.display()))
     }

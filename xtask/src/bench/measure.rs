@@ -20,7 +20,8 @@ pub struct Measurement {
     /// Whether the contender was stopped at its time limit.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub stopped: bool,
-    /// The peak resident memory of the whole process, data included, in units of 2^20 bytes.
+    /// The peak resident memory of the whole process, data included, in units of 2^20 bytes; a lower bound
+    /// if `stopped`.
     pub peak_mb: Option<f64>,
     /// Named results, such as `objective` or `accuracy`.
     pub figures: BTreeMap<String, f64>,

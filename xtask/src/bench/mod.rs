@@ -2,6 +2,7 @@
 //!
 //! A suite is a file of `suites/` that lists [`Case`]s; its peers are scripts of `xtask/peers`.
 
+mod args;
 mod case;
 mod context;
 mod dataset;
@@ -9,73 +10,30 @@ mod fitting;
 mod measure;
 mod model;
 mod outcome;
+mod page;
 mod record;
+mod recorded;
 mod runner;
 mod sources;
 mod suites;
 mod tables;
 mod watch;
 
-use std::ffi::OsString;
-use std::path::PathBuf;
-
 use anyhow::{Context, Result, bail, ensure};
 
+pub use args::Args;
 pub use case::{Case, Contender};
 pub use context::Bench;
 pub use fitting::yardstick;
 pub use measure::{Measurement, timed};
 pub use outcome::Outcome;
 pub use record::Record;
+pub use recorded::Recorded;
 pub use sources::Data;
 
 use case::Program;
 use runner::Runner;
 use suites::Suite;
-
-/// Times svids beside its peers, and prints time, peak memory, objective and ratio.
-#[derive(Debug, clap::Args)]
-pub struct Args {
-    /// Suites or cases to run [default: all]
-    names: Vec<String>,
-    /// The data directory [default: SVIDS_DATA, else the download cache]
-    #[arg(long, value_name = "DIR")]
-    data: Option<PathBuf>,
-    /// List the suites and their cases, and run nothing
-    #[arg(long)]
-    list: bool,
-    /// Run svids without its peers
-    #[arg(long)]
-    alone: bool,
-    /// Repeat a short call for this long, and take the median
-    #[arg(long, value_name = "SECONDS", default_value_t = 1.0)]
-    repeat: f64,
-    /// Stop any contender whose call takes longer than this
-    #[arg(long, value_name = "SECONDS", default_value_t = 600.0)]
-    limit: f64,
-    /// Let peers finish even after they have lost to another peer
-    #[arg(long)]
-    patient: bool,
-    /// Merge the results into docs/benchmarks.json, and write the tables of docs/benchmarks.md from it
-    #[arg(long, conflicts_with = "alone")]
-    record: bool,
-    /// Only write the tables of docs/benchmarks.md from docs/benchmarks.json
-    #[arg(long, exclusive = true)]
-    tables: bool,
-    /// The virtual environment for the peers [default: SVIDS_BENCH_VENV, else target/bench/venv]
-    #[arg(long, value_name = "DIR")]
-    venv: Option<PathBuf>,
-
-    // The harness starts itself again with these.
-    #[arg(long, hide = true)]
-    scratch: Option<PathBuf>,
-    #[arg(long, hide = true, requires = "scratch")]
-    contender: Option<String>,
-    #[arg(long, hide = true, requires = "scratch")]
-    watch: Option<String>,
-    #[arg(last = true, hide = true, requires = "watch")]
-    watched: Vec<OsString>,
-}
 
 /// Runs the command.
 pub fn run(args: Args) -> Result<()> {
@@ -94,7 +52,7 @@ pub fn run(args: Args) -> Result<()> {
         return Ok(());
     }
     if args.tables {
-        return Record::committed()?.save();
+        return page::save(Record::committed()?);
     }
     compare(&suites, &args)
 }
@@ -118,7 +76,7 @@ fn compare(suites: &[Suite], args: &Args) -> Result<()> {
             Ok(mut outcome) => {
                 if args.record {
                     outcome.machine = bench.machine()?;
-                    Record::committed()?.with(&case.name, outcome.clone()).save()?;
+                    page::save(Record::committed()?.with(&case.name, outcome.clone()))?;
                 }
                 results = results.with(&case.name, outcome);
             }
@@ -130,7 +88,7 @@ fn compare(suites: &[Suite], args: &Args) -> Result<()> {
     }
     suites
         .iter()
-        .filter_map(|suite| tables::summary(suite, &results))
+        .filter_map(|suite| tables::summary(suite, &results, true))
         .for_each(|table| println!("{}", table.to_text()));
     ensure!(failed.is_empty(), "these cases could not be run: {}", failed.join(", "));
     Ok(())

@@ -6,6 +6,8 @@ use super::Measurement;
 
 /// The figure that holds a model's dual objective, recomputed in `f64`. Lower is better.
 pub const OBJECTIVE: &str = "objective";
+/// The requirement that our objective is the best that any contender reached.
+pub const SAME_OPTIMUM: &str = "same optimum";
 /// A peer whose objective falls short of the best by more than this share has not done the job.
 const UNSOLVED: f64 = 0.01;
 
@@ -43,6 +45,11 @@ impl Outcome {
         &self.entries[0].measurement
     }
 
+    /// The other contenders.
+    pub fn peers(&self) -> &[Entry] {
+        self.entries.get(1..).unwrap_or_default()
+    }
+
     /// The measurement of the contender `name`.
     pub fn of(&self, name: &str) -> Option<&Measurement> {
         self.entries.iter().find(|entry| entry.name == name).map(|entry| &entry.measurement)
@@ -51,11 +58,7 @@ impl Outcome {
     /// The fastest peer that did the job. One that was stopped counts with the time that it had taken by then.
     pub fn fastest_peer(&self) -> Option<&Entry> {
         let solved = |entry: &&Entry| self.shortfall(&entry.measurement).is_none_or(|share| share <= UNSOLVED);
-        self.entries
-            .iter()
-            .skip(1)
-            .filter(solved)
-            .min_by(|a, b| a.measurement.seconds.total_cmp(&b.measurement.seconds))
+        self.peers().iter().filter(solved).min_by(|a, b| a.measurement.seconds.total_cmp(&b.measurement.seconds))
     }
 
     /// The fastest peer's time over ours.

@@ -2,8 +2,8 @@
 
 use svids_report::Table;
 
-use super::outcome::Entry;
-use super::suites::Suite;
+use super::outcome::{Entry, SAME_OPTIMUM};
+use super::suites::{Layout, Suite};
 use super::{Measurement, Outcome, Record};
 
 pub(super) fn listing(suite: &Suite) -> Table {
@@ -16,52 +16,61 @@ pub(super) fn progress_line(Entry { name, measurement }: &Entry) -> String {
     format!("{name:<24} {:>10} {:>9}  {}", time(measurement), memory(measurement), figures(measurement))
 }
 
-/// A row for each case of `suite` that `record` has.
-pub(super) fn summary(suite: &Suite, record: &Record) -> Option<Table> {
+/// The cases of `suite` that `record` has, and with `judged` how each fared against its targets.
+pub(super) fn summary(suite: &Suite, record: &Record, judged: bool) -> Option<Table> {
     outcomes(suite, record).next()?;
-    Some(suite.merit.map_or_else(|| by_time(suite, record), |figure| by_merit(figure, suite, record)))
+    let mut headers = match suite.layout {
+        Layout::Time => vec!["svids", "Its memory", "Fastest peer, with its cache", "Its time", "Its memory", "Ratio"],
+        Layout::Memory => vec!["svids", "Peers, with their caches"],
+        Layout::Figures(names) => [&["Contender"], names, &["time"]].concat(),
+    };
+    headers.insert(0, "Case");
+    headers.extend(["Target", "Result"].into_iter().filter(|_| judged));
+    let mut table = Table::new(suite.title, headers);
+    for (name, outcome) in outcomes(suite, record) {
+        let rows = match suite.layout {
+            Layout::Time => vec![by_time(outcome)],
+            Layout::Memory => {
+                let peer = |peer: &Entry| format!("{}: {}", peer.name, memory(&peer.measurement));
+                vec![vec![memory(outcome.ours()), outcome.peers().iter().map(peer).collect::<Vec<_>>().join("; ")]]
+            }
+            Layout::Figures(names) => outcome.entries.iter().map(|entry| by_figures(names, entry)).collect(),
+        };
+        for (index, row) in rows.into_iter().enumerate() {
+            let once = |text: String| if index == 0 { text } else { String::new() };
+            let case = if judged { name.to_owned() } else { format!("{name}: {}", outcome.about) };
+            let result = [targets(outcome), verdict(outcome)].map(once).into_iter().filter(|_| judged);
+            table.push([once(case)].into_iter().chain(row).chain(result));
+        }
+    }
+    // The page shows no targets, but it must not pass off an unfinished fit as a fast one.
+    let short = outcomes(suite, record).filter(|(_, outcome)| outcome.misses().contains(&SAME_OPTIMUM));
+    Some(short.fold(table, |table, (name, _)| table.note(format!("On {name}, svids stopped short of the optimum."))))
 }
 
-fn by_merit(figure: &str, suite: &Suite, record: &Record) -> Table {
-    let shown = |value: Option<f64>| value.map(|value| digits(value, 3)).unwrap_or_default();
-    let row = |table: Table, (name, outcome): (&str, &Outcome)| {
-        let peers =
-            outcome.entries.iter().skip(1).filter_map(|peer| Some((peer.measurement.figure(figure)?, &peer.name)));
-        let (best, peer) = peers.max_by(|a, b| a.0.total_cmp(&b.0)).unzip();
-        let ours = shown(outcome.ours().figure(figure));
-        table.row([
-            name.to_owned(),
-            ours,
-            peer.cloned().unwrap_or_default(),
-            shown(best),
-            targets(outcome),
-            verdict(outcome),
-        ])
-    };
-    let headers = ["Case", &format!("{figure} of svids"), "Best peer", &format!("Its {figure}"), "Target", "Result"];
-    outcomes(suite, record).fold(Table::new(suite.title, headers), row)
+fn by_figures(names: &[&str], Entry { name, measurement }: &Entry) -> Vec<String> {
+    let figure = |name: &&str| measurement.figure(name).map(|value| format!("{value:.3}")).unwrap_or_default();
+    [name.clone()].into_iter().chain(names.iter().map(figure)).chain([time(measurement)]).collect()
 }
 
-fn by_time(suite: &Suite, record: &Record) -> Table {
-    let headers =
-        ["Case", "svids", "Peak memory", "Fastest peer", "Its time", "Its memory", "Ratio", "Target", "Result"];
-    let row = |table: Table, (name, outcome): (&str, &Outcome)| {
-        let peer = outcome.fastest_peer();
-        let of_peer = |cell: fn(&Measurement) -> String| peer.map(|peer| cell(&peer.measurement)).unwrap_or_default();
-        let at_least = if peer.is_some_and(|peer| peer.measurement.stopped) { "over " } else { "" };
-        table.row([
-            name.to_owned(),
-            time(outcome.ours()),
-            memory(outcome.ours()),
-            peer.map(|peer| peer.name.clone()).unwrap_or_default(),
-            of_peer(time),
-            of_peer(memory),
-            outcome.ratio().map(|ratio| format!("{at_least}{}x", digits(ratio, 3))).unwrap_or_default(),
-            targets(outcome),
-            verdict(outcome),
-        ])
-    };
-    outcomes(suite, record).fold(Table::new(suite.title, headers), row)
+fn by_time(outcome: &Outcome) -> Vec<String> {
+    let mut row = vec![time(outcome.ours()), memory(outcome.ours())];
+    if let Some(Entry { name, measurement }) = outcome.fastest_peer() {
+        let cache = measurement.figure("cache MB").filter(|_| !name.ends_with(" MB"));
+        row.extend([
+            cache.map_or(name.clone(), |mb| format!("{name}, {mb} MB")),
+            time(measurement),
+            memory(measurement),
+        ]);
+        row.extend(outcome.ratio().map(|ratio| format!("{}{}x", over(measurement), digits(ratio, 3))));
+    }
+    row.resize(6, String::new());
+    row
+}
+
+/// What a figure starts with if it is a lower bound.
+fn over(measurement: &Measurement) -> &'static str {
+    if measurement.stopped { "over " } else { "" }
 }
 
 fn targets(outcome: &Outcome) -> String {
@@ -69,43 +78,7 @@ fn targets(outcome: &Outcome) -> String {
     ratio.into_iter().chain(outcome.checks.iter().map(|check| check.what.clone())).collect::<Vec<_>>().join("; ")
 }
 
-/// A row for each contender of each case.
-fn details(suite: &Suite, record: &Record) -> Table {
-    let mut table = Table::new("", ["Case", "Contender", "Time", "Peak memory", "Figures"]);
-    for (name, outcome) in outcomes(suite, record) {
-        for (index, Entry { name: contender, measurement }) in outcome.entries.iter().enumerate() {
-            let case = if index == 0 { format!("{name}: {}", outcome.about) } else { String::new() };
-            table = table.row([case, contender.clone(), time(measurement), memory(measurement), figures(measurement)]);
-        }
-    }
-    table
-}
-
-/// The generated part of the manual's page.
-pub(super) fn page(suites: &[Suite], record: &Record) -> String {
-    let section = |suite: &Suite| {
-        let summary = summary(suite, record)?;
-        let mut machines: Vec<&str> = outcomes(suite, record).map(|(_, outcome)| outcome.machine.as_str()).collect();
-        machines.sort_unstable();
-        machines.dedup();
-        Some(format!(
-            "## {}\n\n`cargo xtask bench {}` on {}.\n\n{}\n\n<details><summary>Every contender</summary>\n\n{}\n\n</details>\n\n",
-            suite.title,
-            suite.name,
-            machines.join(", and on "),
-            grid(&summary),
-            grid(&details(suite, record)),
-        ))
-    };
-    suites.iter().filter_map(section).collect()
-}
-
-/// A table in Markdown without its title.
-fn grid(table: &Table) -> String {
-    table.to_markdown().lines().filter(|line| line.starts_with('|')).collect::<Vec<_>>().join("\n")
-}
-
-fn outcomes<'a>(suite: &'a Suite, record: &'a Record) -> impl Iterator<Item = (&'a str, &'a Outcome)> {
+pub(super) fn outcomes<'a>(suite: &'a Suite, record: &'a Record) -> impl Iterator<Item = (&'a str, &'a Outcome)> {
     suite.cases.iter().filter_map(|case| Some((case.name.as_str(), record.outcome(&case.name)?)))
 }
 
@@ -126,11 +99,11 @@ fn verdict(outcome: &Outcome) -> String {
 fn time(measurement: &Measurement) -> String {
     let units = [(1.0, "s"), (1e-3, "ms")];
     let (unit, name) = units.into_iter().find(|(unit, _)| measurement.seconds >= *unit).unwrap_or((1e-6, "µs"));
-    format!("{}{} {name}", if measurement.stopped { "over " } else { "" }, digits(measurement.seconds / unit, 3))
+    format!("{}{} {name}", over(measurement), digits(measurement.seconds / unit, 3))
 }
 
 fn memory(measurement: &Measurement) -> String {
-    measurement.peak_mb.map(|mb| format!("{mb:.0} MB")).unwrap_or_default()
+    measurement.peak_mb.map(|mb| format!("{}{mb:.0} MB", over(measurement))).unwrap_or_default()
 }
 
 /// The figures other than times, which have cases of their own.

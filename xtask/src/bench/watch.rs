@@ -66,7 +66,7 @@ impl Watch {
                 break Measurement { seconds, stopped: true, ..Measurement::default() };
             }
         };
-        measurement.peak_mb = children_peak_mb().filter(|_| !measurement.stopped);
+        measurement.peak_mb = children_peak_mb();
         Ok(measurement)
     }
 }

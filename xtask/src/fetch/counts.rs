@@ -1,7 +1,7 @@
 use anyhow::{Result, ensure};
 use svids_datasets::{Options, Shape, Traces, read_table};
 
-use crate::data::{Manifest, Store};
+use svids_experiments::data::{Manifest, Store};
 
 /// Reads the set and compares its counts with the manifest's. For a set that users repack, this is the only check.
 pub fn check(store: &Store, manifest: &Manifest) -> Result<()> {

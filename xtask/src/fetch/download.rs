@@ -11,7 +11,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Proxy};
 
-use crate::data::{Arrival, File, is_gzip};
+use svids_experiments::data::{Arrival, File, is_gzip};
 
 /// The most that one file may hold, unpacked. The largest in datasets/ has 75 MB.
 const MAX_BYTES: u64 = 1 << 30;

@@ -11,12 +11,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use ureq::Agent;
 
-use crate::data::{File, Store};
+use svids_experiments::data::{File, Manifest, Store};
 
 /// Downloads and verifies the public data sets.
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
-    /// The sets to get, named as in datasets/ [default: all]
+    /// The sets or collections to get, named as in datasets/ [default: all]
     names: Vec<String>,
     /// The data directory [default: SVIDS_DATA, else the user's cache]
     #[arg(long, value_name = "DIR")]
@@ -34,22 +34,29 @@ pub fn run(arguments: Arguments) -> Result<()> {
 /// One set that fails does not keep the others from arriving. A set that awaits a download by hand is a failure only
 /// if it was asked for by name.
 fn fetch(store: &Store, asked: &[String], agent: &Agent, out: &mut dyn Write) -> Result<()> {
-    let names = if asked.is_empty() { store.names() } else { asked.to_vec() };
-    names.iter().try_for_each(|name| store.manifest(name).map(drop))?;
+    let names = match asked {
+        [] => store.names(),
+        _ => asked.iter().map(|name| store.members(name)).collect::<Result<Vec<_>, _>>()?.concat(),
+    };
     writeln!(out, "Data directory: {}", store.root().display())?;
+    let sets = names.iter().map(|name| Ok((name, store.manifest(name)?))).collect::<Result<Vec<_>>>()?;
     let mut failed = Vec::new();
-    for name in names {
-        let manifest = store.manifest(&name)?;
-        writeln!(out, "\n{name}: {}\n  Credit: {}\n  Terms: {}", manifest.title, manifest.credit, manifest.terms)?;
-        if let Some(instructions) = &manifest.by_hand
-            && !store.has(&name)?
-        {
-            writeln!(out, "  By hand, into {}: {instructions}", store.root().join(&manifest.folder).display())?;
-            failed.extend(asked.contains(&name).then_some(name));
-        } else if let Err(error) = fetch_set(store, &name, agent, out) {
-            writeln!(out, "  Failed: {error:#}")?;
-            failed.push(name);
-        } else {
+    for members in sets.chunk_by(|a, b| a.1.collection == b.1.collection) {
+        let Manifest { collection, title, credit, terms, folder, by_hand, .. } = members[0].1;
+        writeln!(out, "\n{collection}: {title}\n  Credit: {credit}\n  Terms: {terms}")?;
+        let (failures, mut awaited) = (failed.len(), Vec::new());
+        for (name, _) in members {
+            if by_hand.is_some() && !store.has(name)? {
+                awaited.push(name.as_str());
+            } else if let Err(error) = fetch_set(store, name, agent, out) {
+                writeln!(out, "  {name} failed: {error:#}")?;
+                failed.push(name.as_str());
+            }
+        }
+        if let Some(instructions) = by_hand.as_ref().filter(|_| !awaited.is_empty()) {
+            writeln!(out, "  By hand, into {}: {instructions}", store.root().join(folder).display())?;
+            failed.extend(awaited.into_iter().filter(|_| !asked.is_empty()));
+        } else if failed.len() == failures {
             writeln!(out, "  Ready.")?;
         }
     }

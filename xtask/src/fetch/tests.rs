@@ -106,7 +106,7 @@ fn a_bad_file_does_not_stop_the_others_of_its_set() {
         "path = 'c'\nlinks = ['SERVER/gone']",
     ]);
     let (ready, printed) = site.fetch(&[]);
-    assert!(!ready && printed.contains("Failed: it lacks a, c"), "{printed}");
+    assert!(!ready && printed.contains("set failed: it lacks a, c"), "{printed}");
     assert_eq!(fs::read(site.path("b")).unwrap(), CONTENT);
 }
 
@@ -134,10 +134,20 @@ fn a_set_by_hand_says_where_and_is_checked_by_its_counts() {
 }
 
 #[test]
+fn a_collection_is_fetched_whole_or_by_member() {
+    let member =
+        |name| format!("[member.{name}]\nfile = [{{ path = '{name}', {SHA256}, links = ['SERVER/plain'] }}]\n");
+    let site = Site::new(&format!("role = {{}}\n{}{}", member("a"), member("b")));
+    assert!(site.fetch(&["set-b"]).0 && site.path("b").exists() && !site.path("a").exists());
+    let (ready, printed) = site.fetch(&["set"]);
+    assert!(ready && site.path("a").exists() && printed.matches("Credit").count() == 1, "{printed}");
+}
+
+#[test]
 fn a_manifest_cannot_write_outside_the_data_directory() {
     let site = Site::with_files(&["path = '../../a'\nlinks = ['SERVER/plain']"]);
     let error = Store::with_manifests(Some(site.0.path().into()), Some(site.0.path())).unwrap_err();
-    assert!(format!("{error:#}").contains("leads out"));
+    assert!(error.to_string().contains("leads out"));
 }
 
 #[test]

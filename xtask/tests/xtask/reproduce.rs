@@ -138,6 +138,9 @@ fn an_axis_is_averaged_only_when_asked() {
     let folder = Folder::with(&format!("{mixed}over = ['labels']"));
     folder.run(&[]);
     assert!(folder.read("mine/rates.csv").ends_with("\n50.00,0.00\n"));
+    folder.write("mine.toml", &format!("{mixed}over = ['labels']\naggregate = 'max'"));
+    folder.run(&[]);
+    assert!(folder.read("mine/rates.csv").ends_with("\n100.00,0.00\n"));
 }
 
 #[test]
@@ -178,6 +181,26 @@ fn bundled_data_is_marked_and_gives_no_verdict() {
         table.contains("synthetic") && table.contains("cargo xtask fetch nsl-kdd") && !table.contains('±'),
         "{table}"
     );
+    assert_eq!(folder.read("index.html").matches("cargo xtask fetch nsl-kdd").count(), 1);
+}
+
+#[test]
+fn the_page_opens_with_the_verdict_and_its_plot_and_has_each_note_once() {
+    let plot =
+        "[[plot]]\nname = 'bars'\ntitle = 'Bars'\nstudy = 'main'\ntype = 'bars'\nx = 'labels'\nmetrics = ['auc']";
+    let claim = claim("of.labels = 'clean'; is = 'higher'; than.labels = 'swapped'");
+    let folder = Folder::with(&format!("verdict = 'Labels matter.'\nheadline = 'bars'\n{STUDY}{TABLE}{plot}{claim}"));
+    folder.run(&[]);
+    let page = folder.read("index.html");
+    let at = |text| page.find(text).unwrap();
+    assert!(at("Labels matter.") < at("<svg") && at("<svg") < at("A claim."));
+    assert_eq!(page.matches("swapped: Every label is wrong.").count(), 1);
+    let row = "A claim.,Accuracy (%),100.00,0.00,swapped,'+100.00\u{a0}to\u{a0}+100.00,holds\n";
+    assert!(folder.read("mine/claims.csv").ends_with(row), "{}", folder.read("mine/claims.csv"));
+
+    folder.write("mine.toml", &format!("{}{claim}", STUDY.replace("seeds = 4", "seeds = 1")));
+    folder.run(&[]);
+    assert_eq!(folder.verdicts(), ["no verdict"]);
 }
 
 #[test]

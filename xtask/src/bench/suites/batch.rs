@@ -3,21 +3,33 @@
 use svids_solvers::Kernel;
 
 use crate::bench::fitting::{Formulation, KDD_50K, KDD_793K, NSL_KDD, PREDICTION, Task};
-use crate::bench::{Case, Data};
+use crate::bench::{Case, Contender, Data};
+
+const A9A: Task = Task::rbf(Data::A9a, 1.0, 1.0 / 123.0);
+const ONE_CLASS: Task = Task::new(Data::NslKddNormal, Formulation::OneClass(0.05), Kernel::Rbf { gamma: 1.0 });
 
 pub fn cases() -> Vec<Case> {
-    let one_class = Task::new(Data::NslKddNormal, Formulation::OneClass(0.05), Kernel::Rbf { gamma: 1.0 });
     vec![
         flagship(KDD_793K, "kdd-793k", "793,486 rows, C 256, gamma 1").target(100.0),
         KDD_50K.case("kdd-50k", "50,000 rows, C 256, gamma 1").target(10.0),
         flagship(NSL_KDD, "nsl-kdd", "125,973 rows, C 10, gamma 1").target(10.0),
-        Task::rbf(Data::A9a, 1.0, 1.0 / 123.0).case("a9a", "32,561 rows, C 1, gamma 1/123").target(10.0),
+        A9A.case("a9a", "32,561 rows, C 1, gamma 1/123").target(10.0),
         Task::rbf(Data::W8a, 10.0, 0.05).case("w8a", "49,749 rows, C 10, gamma 0.05").target(8.0),
         Task::rbf(Data::LetterHalves, 16.0, 4.0).case("letter", "A to M against the rest, C 16, gamma 4").target(5.0),
         Task::rbf(Data::A9a, 32.0, 0.1).case("a9a-hard", "a9a, C 32, gamma 0.1").target(4.0),
-        one_class.case("one-class", "NSL-KDD's normal rows, nu 0.05, gamma 1").target(50.0),
+        ONE_CLASS.case("one-class", "NSL-KDD's normal rows, nu 0.05, gamma 1").target(50.0),
         prediction("predict", "KDDTest+ with the nsl-kdd model", PREDICTION).target(4.0),
     ]
+}
+
+/// The main fits again, with every program at its default cache.
+pub fn memory_cases() -> Vec<Case> {
+    let case = |(name, task): (&str, Task)| {
+        let case = task.empty_case(&format!("memory-{name}"), "one fit").ours(task.svids());
+        let peers = task.intelex().pop().into_iter().chain([task.script("LIBSVM, 100 MB", "libsvm", 100)]);
+        peers.map(Contender::run_to_the_end).fold(case, Case::peer)
+    };
+    [("kdd-793k", KDD_793K), ("nsl-kdd", NSL_KDD), ("a9a", A9A), ("one-class", ONE_CLASS)].map(case).into()
 }
 
 /// A case with a memory target too, whose LIBSVM fit other suites measure themselves against.

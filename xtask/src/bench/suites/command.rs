@@ -42,7 +42,7 @@ fn detect() -> Case {
         let files = [bench.data(TRAINING)?, records(bench)?, bench.scratch().join("peer-alerts.jsonl")];
         Ok([task.to_string().into()].into_iter().chain(files.map(Into::into)).collect())
     };
-    Case::new("command-detect", "`svids detect` on 1.2 million KDD records, from text to JSON alerts")
+    Case::new("command-detect", "1.2 million KDD records, from text to JSON alerts")
         .target(5.0)
         .ours(Contender::command("svids detect", ours))
         .peer(Contender::python("pandas, scikit-learn-intelex", "detect.py", peer))
@@ -57,14 +57,13 @@ fn detect_by_default() -> Case {
         command.arg("detect").arg(model).arg(bench.data(NSL_KDD)?);
         Ok(command)
     };
-    Case::new("command-detect-auto", "`svids detect` with the default model on NSL-KDD's 125,973 distinct records")
+    Case::new("command-detect-auto", "the default model on NSL-KDD's 125,973 distinct records")
         .ours(Contender::command("svids detect", ours))
 }
 
 fn train(method: &'static str) -> Case {
     let ours = move |bench: &Bench| training(bench, method, &bench.scratch().join("nsl.svids"));
-    let about =
-        format!("`svids train --method {method}` on NSL-KDD, reading and search included, against one LIBSVM fit");
+    let about = "NSL-KDD, with reading and search, against one LIBSVM fit";
     Case::new(format!("command-train-{method}"), about)
         .target(1.0)
         .ours(Contender::command("svids train", ours))

@@ -21,32 +21,48 @@ pub(super) struct Suite {
     pub name: &'static str,
     pub title: &'static str,
     pub cases: Vec<Case>,
-    /// The figure that contenders are ranked by, highest first, if not their time.
-    pub merit: Option<&'static str>,
+    pub layout: Layout,
+    /// Whether the manual's page shows it.
+    pub is_on_page: bool,
+}
+
+/// What a suite's table shows.
+#[derive(Clone, Copy)]
+pub(super) enum Layout {
+    /// Our time beside the fastest peer's.
+    Time,
+    /// Every contender's peak memory.
+    Memory,
+    /// These figures of every contender.
+    Figures(&'static [&'static str]),
 }
 
 /// Every suite, in the order of the manual.
 pub(super) fn all() -> Vec<Suite> {
-    let suite = |name, title, cases| Suite { name, title, cases, merit: None };
+    let suite = |name, title, cases| Suite { name, title, cases, layout: Layout::Time, is_on_page: false };
+    let main = |name, title, cases, layout| Suite { name, title, cases, layout, is_on_page: true };
     vec![
-        suite("batch", "Fit and predict", batch::cases()),
-        suite("lasvm", "One pass of LASVM", online::cases()),
+        main("batch", "Fit and predict", batch::cases(), Layout::Time),
+        main("memory", "Peak memory at default caches", batch::memory_cases(), Layout::Memory),
+        main("lasvm", "One pass of LASVM", online::cases(), Layout::Time),
         suite("cache", "Time against cache size", online::cache_cases()),
-        suite("wide", "Other sizes, kernels and parameters", wide::cases()),
+        main("wide", "Other sizes, kernels and parameters", wide::cases(), Layout::Time),
         suite("simd", "AVX2 beside the widest vectors", wide::simd_cases()),
-        suite("search", "Grid search", search::cases()),
+        main("search", "Grid search", search::cases(), Layout::Time),
         suite("scale", "Ten times the size", scale::cases()),
         suite("front-ends", "Python and LIBSVM's commands", front_ends::cases()),
-        suite("command", "The svids command", command::cases()),
+        main("command", "The svids command", command::cases(), Layout::Time),
         suite("readers", "Readers", readers::cases()),
         suite("features", "Transforms of records", features::cases()),
         suite("traces", "System-call traces", traces::cases()),
         suite("strategies", "Incremental and transductive learning", strategies::cases()),
         suite("methods", "The other methods, beside one plain fit", methods::cases()),
         suite("estimators", "The other methods through Python, beside the crates", methods::python_cases()),
-        Suite {
-            merit: Some(detection::AUC),
-            ..suite("detection", "Detection beside other learners", detection::cases())
-        },
+        main(
+            "detection",
+            "Detection, and its rate at equal false alarms",
+            detection::cases(),
+            Layout::Figures(detection::SHOWN),
+        ),
     ]
 }

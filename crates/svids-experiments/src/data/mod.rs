@@ -1,0 +1,19 @@
+//! The data of experiments: the public sets' manifests, where their files lie, and the parts that trials draw.
+
+mod arrays;
+mod checksum;
+mod corpus;
+mod manifest;
+mod noise;
+mod split;
+mod store;
+mod synthetic;
+
+pub use checksum::is_gzip;
+pub(crate) use checksum::sha256;
+pub use corpus::{Corpus, DataSource, Files, Loader};
+pub use manifest::{Arrival, File, Kind, Manifest, Role};
+pub(crate) use noise::with_noise;
+pub use split::{Parts, Split};
+pub use store::Store;
+pub(crate) use store::checksums_under;
