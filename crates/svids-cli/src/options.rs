@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueHint};
 use svids::{ColumnSpec, Format, Inputs};
-use svids_datasets::Options;
+use svids_datasets::{Encoding, Options};
 
 use crate::terminal::Progress;
 
@@ -17,6 +17,9 @@ pub struct Reading {
     /// The format of the input [default: recognised from its content]
     #[arg(long, ignore_case = true, value_parser = PossibleValuesParser::new(Format::ALL.map(Format::name)).try_map(|name| name.parse::<Format>()))]
     format: Option<Format>,
+    /// The encoding of text with no byte-order mark, such as windows-1252 or utf-16le [default: utf-8]
+    #[arg(long, value_name = "LABEL")]
+    encoding: Option<Encoding>,
     /// The number of threads to compute on [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
@@ -29,7 +32,8 @@ impl Reading {
             ensure!(threads.get() <= 1024, "--threads is {threads}, but the limit is 1024");
             rayon::ThreadPoolBuilder::new().num_threads(threads.get()).build_global()?;
         }
-        Ok(Options { format: self.format, bytes_read: Some(progress.bytes_read()), ..Options::default() })
+        let (format, encoding) = (self.format, self.encoding);
+        Ok(Options { format, encoding, bytes_read: Some(progress.bytes_read()), ..Options::default() })
     }
 }
 

@@ -23,15 +23,19 @@ pub enum Format {
     ZeekJson,
     /// A label and `index:value` pairs on each line.
     Libsvm,
+    /// An Apache Parquet file. Reading it needs the `parquet` feature.
+    Parquet,
     /// A process id and a call number on each line.
     Unm,
     /// One trace of call numbers in each file.
     Adfa,
+    /// One trace of call names in each file.
+    Plaid,
     /// One command on each line.
     Sea,
     /// The output of strace.
     Strace,
-    /// A Linux audit log.
+    /// Linux audit records, in their own log or in a system log.
     Auditd,
 }
 
@@ -47,9 +51,9 @@ pub enum Shape {
 
 impl Format {
     /// Every format.
-    pub const ALL: [Self; 13] = {
+    pub const ALL: [Self; 15] = {
         use Format::*;
-        [Csv, Tsv, Kdd, Arff, Jsonl, Zeek, ZeekJson, Libsvm, Unm, Adfa, Sea, Strace, Auditd]
+        [Csv, Tsv, Kdd, Arff, Jsonl, Zeek, ZeekJson, Libsvm, Parquet, Unm, Adfa, Plaid, Sea, Strace, Auditd]
     };
 
     /// The name that [`FromStr`] takes.
@@ -63,8 +67,10 @@ impl Format {
             Self::Zeek => "zeek",
             Self::ZeekJson => "zeek-json",
             Self::Libsvm => "libsvm",
+            Self::Parquet => "parquet",
             Self::Unm => "unm",
             Self::Adfa => "adfa",
+            Self::Plaid => "plaid",
             Self::Sea => "sea",
             Self::Strace => "strace",
             Self::Auditd => "auditd",
@@ -74,7 +80,7 @@ impl Format {
     /// Whether it holds a table or traces.
     pub fn shape(self) -> Shape {
         match self {
-            Self::Unm | Self::Adfa | Self::Sea | Self::Strace | Self::Auditd => Shape::Traces,
+            Self::Unm | Self::Adfa | Self::Plaid | Self::Sea | Self::Strace | Self::Auditd => Shape::Traces,
             _ => Shape::Table,
         }
     }

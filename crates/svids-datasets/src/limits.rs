@@ -1,7 +1,9 @@
 //! Sizes far above real use, past which input is refused at once.
 
 /// The longest line, in bytes.
-pub const LINE_BYTES: usize = 16 << 20;
+pub const LINE_BYTES: usize = 64 << 20;
+/// The largest Parquet file that is read from a pipe or an archive, which must be held in memory.
+pub const BUFFERED_PARQUET_BYTES: usize = 1 << 30;
 /// The most columns in a table, or distinct keys in a batch of JSON records.
 pub const COLUMNS: usize = 65_536;
 /// The most lines that one quoted CSV field may span.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use memchr::{memchr, memchr_iter, memrchr};
 
-use crate::{Cause, Error, limits};
+use crate::{Cause, Encoding, Error, limits};
 
 /// Small enough that a block and its cells stay in the processor's cache.
 const BLOCK_BYTES: usize = 256 << 10;
@@ -40,8 +40,12 @@ pub(crate) struct Block {
 }
 
 impl<'a> Lines<'a> {
-    pub fn new(source: Arc<str>, reader: impl Read + 'a, live: bool) -> Self {
-        let reader = Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader));
+    pub fn new(source: Arc<str>, reader: impl Read + 'a, live: bool, encoding: Option<Encoding>) -> Self {
+        let mut decoder = DecodeReaderBytesBuilder::new();
+        decoder.encoding(encoding.map(|encoding| encoding.0)).bom_override(true).strip_bom(true);
+        // UTF-8 is checked in `take`. Passing it through would keep its byte-order mark from overriding an encoding.
+        decoder.utf8_passthru(encoding.is_none());
+        let reader = Box::new(decoder.build(reader));
         let buffer = Vec::new();
         Self {
             source,

@@ -1,16 +1,29 @@
-//! Tells formats apart by their first lines. Most lines decide, so that a bad first record is just a bad record.
+//! Tells formats apart by their first lines. A majority decides, so a bad first record does not change the format.
 
 use crate::lines::{Lines, line_ranges};
-use crate::trace::{auditd, is_whole_number, strace};
+use crate::trace::{auditd, is_system_call, is_whole_number, strace, syslog};
 use crate::{Cause, Cell, Format, Options, Shape, libsvm};
 
 const SAMPLE_LINES: usize = 24;
+const SAMPLE_WORDS: usize = 32;
+
+/// Whether most of the first words of `line` name system calls.
+fn is_call_names(line: &str) -> bool {
+    let words = || line.split_ascii_whitespace().take(SAMPLE_WORDS);
+    2 * words().filter(|word| is_system_call(word)).count() > words().count()
+}
 
 /// `None` means that the lines so far do not tell. Every kind of delimited text comes back as CSV.
 pub(crate) fn recognise(lines: &Lines<'_>, options: &Options) -> Result<Option<Format>, Cause> {
     let head = lines.available();
     if head.iter().take(256).filter(|byte| matches!(byte, 0..=8 | 14..=26)).count() > 8 {
-        return Err("this is not text, nor a gzip, tar or zip archive".into());
+        return Err(
+            "this is not text in the expected encoding, nor Parquet, nor a tar, zip, gzip, zstd, xz or bzip2 file"
+                .into(),
+        );
+    }
+    if options.format == Some(Format::Parquet) {
+        return Err("this is not a Parquet file".into());
     }
     if options.format.is_some() {
         return Ok(options.format);
@@ -47,6 +60,13 @@ pub(crate) fn recognise(lines: &Lines<'_>, options: &Options) -> Result<Option<F
             return Ok(Some(Format::Adfa));
         }
     }
+    // One name on each line is a list of commands, even if they are named like system calls.
+    let is_one_trace = sample.len() == 1 || any(&|line| line.contains([' ', '\t']));
+    if options.expect != Some(Shape::Table) && is_one_trace && sample.iter().all(|line| is_call_names(line)) {
+        // Until more arrives it could also be a header, such as `read write`.
+        let is_sure = lines.seen_enough() || sample.len() > 1 || options.expect.is_some() && first.contains(' ');
+        return Ok(is_sure.then_some(Format::Plaid));
+    }
     let is_command =
         |line: &str| !line.contains([' ', '\t', ',', ';', '|']) && matches!(Cell::parse(line), Cell::Text(_));
     Ok(if any(&|line| line.get(..9).is_some_and(|word| word.eq_ignore_ascii_case("@relation"))) {
@@ -59,6 +79,12 @@ pub(crate) fn recognise(lines: &Lines<'_>, options: &Options) -> Result<Option<F
         Some(Format::Auditd)
     } else if any(&strace::looks_like) {
         Some(Format::Strace)
+    } else if options.expect != Some(Shape::Table) && most(&syslog::looks_like) {
+        // The first audit record may come long after the other messages of a system log.
+        Some(Format::Auditd)
+    } else if options.expect != Some(Shape::Table) && sample.iter().all(|line| line.starts_with("-- ")) {
+        // journalctl starts with such a remark.
+        None
     } else if any(&libsvm::looks_like) && most(&|line| libsvm::looks_like(line) || line.parse::<f64>().is_ok()) {
         Some(Format::Libsvm)
     } else if options.expect != Some(Shape::Table) && sample.iter().all(|line| is_command(line)) {

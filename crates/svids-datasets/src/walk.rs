@@ -5,23 +5,34 @@ use std::io::{self, BufReader, Cursor, Read, Seek};
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use flate2::bufread::MultiGzDecoder;
 use walkdir::WalkDir;
 use zip::ZipArchive;
 
+use crate::compression::Compression;
 use crate::{Cause, Error, limits};
 
-const GZIP: &[u8] = b"\x1f\x8b";
 const ZIP: &[u8] = b"PK\x03\x04";
 const TAR_HEADER_BYTES: usize = 512;
 
-/// Called with each file's name, its bytes, and whether reading may have to wait for a writer.
-pub(crate) type Visit<'v, E> = &'v mut dyn FnMut(&str, &mut dyn Read, bool) -> Result<(), E>;
+/// One file, pipe or member of an archive, decompressed.
+pub(crate) struct Stream<'s> {
+    pub name: &'s str,
+    /// The first bytes, which `reader` gives too.
+    pub head: &'s [u8],
+    pub reader: &'s mut dyn Read,
+    /// The file itself, if it is a regular one and not compressed, for a format that must seek.
+    #[cfg_attr(not(feature = "parquet"), expect(dead_code))]
+    pub file: Option<&'s File>,
+    /// Whether reading may have to wait for a writer.
+    pub live: bool,
+}
+
+type Visit<'v, E> = &'v mut dyn FnMut(Stream<'_>) -> Result<(), E>;
 
 pub(crate) fn walk<E: From<Error>>(path: &Path, bytes_read: Option<&AtomicU64>, visit: Visit<'_, E>) -> Result<(), E> {
     let mut walker = Walker { visit, bytes_read, within: None, found: false, live: true };
     if path == Path::new("-") {
-        return walker.unpack("stdin", &mut Counted { inner: io::stdin().lock(), bytes_read }, 0);
+        return walker.unpack("stdin", &mut Counted { inner: io::stdin().lock(), bytes_read }, None, 0);
     }
     if path.is_dir() {
         let entries = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
@@ -45,12 +56,11 @@ pub(crate) fn walk<E: From<Error>>(path: &Path, bytes_read: Option<&AtomicU64>, 
     Ok(())
 }
 
-/// Hidden files, what macOS adds to a zip, and the C header that comes with ADFA-LD.
+/// Hidden files, what macOS adds to a zip, the indexes of a Parquet folder, and the C header that comes with ADFA-LD.
 fn is_clutter(path: &Path) -> bool {
     path.iter().map(|part| part.to_string_lossy()).any(|part| {
         (part.starts_with('.') && part != "." && part != "..")
-            || part == "__MACOSX"
-            || part == "ADFA-LD+Syscall+List.txt"
+            || matches!(&*part, "__MACOSX" | "_metadata" | "_common_metadata" | "_SUCCESS" | "ADFA-LD+Syscall+List.txt")
     })
 }
 
@@ -69,28 +79,29 @@ impl<E: From<Error>> Walker<'_, '_, E> {
         let failed = |error| Error::new(name, None, error);
         let file = File::open(path).map_err(failed)?;
         self.live = !file.metadata().map_err(failed)?.is_file();
-        let mut file = Counted { inner: file, bytes_read: self.bytes_read };
-        let head = peek(&mut file).map_err(failed)?;
+        let mut counted = Counted { inner: &file, bytes_read: self.bytes_read };
+        let head = peek(&mut counted).map_err(failed)?;
         if head.starts_with(ZIP) && !self.live {
-            return self.unzip(name, BufReader::new(file));
+            return self.unzip(name, BufReader::new(counted));
         }
-        self.unpack(name, &mut Cursor::new(head).chain(file), 0)
+        self.unpack(name, &mut Cursor::new(head).chain(counted), (!self.live).then_some(&file), 0)
     }
 
-    fn unpack(&mut self, name: &str, reader: &mut dyn Read, depth: usize) -> Result<(), E> {
+    fn unpack(&mut self, name: &str, reader: &mut dyn Read, file: Option<&File>, depth: usize) -> Result<(), E> {
         let fail = |cause| Error::new(name, None, cause);
         Cause::check_limit("layers of archives", depth, limits::NESTING).map_err(fail)?;
         let head = peek(reader).map_err(|error| fail(error.into()))?;
         let mut reader = Cursor::new(&head).chain(reader);
-        if head.starts_with(GZIP) {
-            self.unpack(name, &mut MultiGzDecoder::new(BufReader::new(reader)), depth + 1)
+        if let Some(compression) = Compression::of(&head) {
+            let mut decoder = compression.decoder(reader).map_err(|error| fail(error.into()))?;
+            self.unpack(name, &mut decoder, None, depth + 1)
         } else if head.get(257..262) == Some(b"ustar") && head.contains(&0) {
             self.untar(name, &mut reader, depth + 1)
         } else if head.starts_with(ZIP) {
             Err(fail("a zip archive can only be read from a file of its own; unpack it first".into()).into())
         } else if self.within.is_none_or(|within| Path::new(name).starts_with(within)) {
             self.found = true;
-            (self.visit)(name, &mut reader, self.live)
+            (self.visit)(Stream { name, head: &head, reader: &mut reader, file, live: self.live })
         } else {
             Ok(())
         }
@@ -99,7 +110,7 @@ impl<E: From<Error>> Walker<'_, '_, E> {
     fn member(&mut self, archive: &str, member: &str, reader: &mut dyn Read, depth: usize) -> Result<(), E> {
         let name = format!("{archive}/{}", member.trim_start_matches("./"));
         let wanted = self.within.is_none_or(|within| Path::new(&name).starts_with(within) || within.starts_with(&name));
-        if wanted && !is_clutter(Path::new(member)) { self.unpack(&name, reader, depth) } else { Ok(()) }
+        if wanted && !is_clutter(Path::new(member)) { self.unpack(&name, reader, None, depth) } else { Ok(()) }
     }
 
     fn untar(&mut self, name: &str, reader: &mut dyn Read, depth: usize) -> Result<(), E> {
@@ -113,7 +124,7 @@ impl<E: From<Error>> Walker<'_, '_, E> {
                 self.member(name, &member, &mut Exactly { inner: &mut entry, left }, depth)?;
             }
         }
-        // A whole archive ends in two empty blocks, of which one is still unread. Reading on also checks gzip's sum.
+        // A whole archive ends in two empty blocks, of which one is still unread. Reading on also verifies a checksum.
         match io::copy(archive.into_inner(), &mut io::sink()).map_err(damaged)? {
             0 => Err(Error::new(name, None, Cause::Truncated).into()),
             _ => Ok(()),
@@ -145,7 +156,7 @@ impl<E: From<Error>> Walker<'_, '_, E> {
 fn peek(reader: &mut dyn Read) -> io::Result<Vec<u8>> {
     let mut head = vec![0; TAR_HEADER_BYTES];
     let mut filled = 0;
-    while filled < head.len() && !head[..filled].contains(&b'\n') && !head.starts_with(GZIP) {
+    while filled < head.len() && !head[..filled].contains(&b'\n') && Compression::of(&head[..filled]).is_none() {
         match reader.read(&mut head[filled..])? {
             0 => break,
             count => filled += count,

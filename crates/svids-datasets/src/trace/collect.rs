@@ -1,8 +1,11 @@
+//! Collects events into whole traces.
+
 use std::path::Path;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::reader::{holds_no_data, unm_event};
 use super::symbols::small_number;
 use super::{Event, Symbols, TraceReader};
 use crate::lines::line_end;
@@ -24,10 +27,14 @@ pub struct Trace {
 }
 
 impl Trace {
-    /// The kind of attack that ADFA-LD's layout gives away: `Hydra_FTP` for `Attack_Data_Master/Hydra_FTP_3/x.txt`.
+    /// The type of attack according to the folders of ADFA-LD or PLAID: `Hydra_FTP` for
+    /// `Attack_Data_Master/Hydra_FTP_3/x.txt`, and `ssh` for `PLAID/attack/ssh_1/x.txt`.
     pub fn attack_type(&self) -> Option<&str> {
-        let mut parts = self.source.split(['/', '\\']).skip_while(|part| *part != "Attack_Data_Master");
-        let (folder, _file) = (parts.nth(1)?, parts.next()?);
+        let parts: Vec<_> = self.source.split(['/', '\\']).collect();
+        let folder = (0..parts.len()).find_map(|start| match parts[start..] {
+            ["Attack_Data_Master", folder, _, ..] | ["PLAID", "attack", folder, _, ..] => Some(folder),
+            _ => None,
+        })?;
         Some(folder.trim_end_matches(|c: char| c.is_ascii_digit()).trim_end_matches('_'))
     }
 }
@@ -158,10 +165,13 @@ impl TraceReader<'_> {
         while !text.is_empty() {
             let (first, rest) = text.split_at(line_end(text.as_bytes(), 0));
             let mut run = None;
-            self.parser.read_line(&self.lines.source, line, first.trim_ascii(), &mut |event| {
+            let trimmed = first.trim_start_matches('\u{feff}').trim_ascii();
+            if !holds_no_data(trimmed) {
+                let event =
+                    unm_event(line, trimmed).map_err(|cause| Error::new(self.source().clone(), Some(line), cause));
                 run = event.as_ref().ok().and_then(|event| Some((event.process, event.call?.len())));
                 collector.take(event);
-            });
+            }
             let (lines, rest) = run.map_or((0, rest.as_bytes()), |(process, call_length)| {
                 let prefix = &first.as_bytes()[..first.trim_ascii_end().len() - call_length];
                 collector.take_run(process, prefix, rest.as_bytes())

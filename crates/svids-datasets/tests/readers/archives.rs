@@ -1,5 +1,5 @@
 use std::fs;
-use std::io::{Cursor, Write};
+use std::io::{Cursor, Read, Write};
 use std::path::Path;
 
 use svids_datasets::{Options, read_traces};
@@ -8,6 +8,13 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
     let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     encoder.write_all(bytes).unwrap();
     encoder.finish().unwrap()
+}
+
+fn compressed(bytes: &[u8]) -> [Vec<u8>; 4] {
+    let (mut xz, mut bzip2) = (Vec::new(), Vec::new());
+    liblzma::read::XzEncoder::new(bytes, 0).read_to_end(&mut xz).unwrap();
+    bzip2::read::BzEncoder::new(bytes, bzip2::Compression::fast()).read_to_end(&mut bzip2).unwrap();
+    [gzip(bytes), zstd::encode_all(bytes, 1).unwrap(), xz, bzip2]
 }
 
 fn members() -> [(&'static str, Vec<u8>); 4] {
@@ -75,6 +82,27 @@ fn an_archive_cut_anywhere_is_an_error_that_names_it() {
             assert!(error.starts_with(path.to_str().unwrap()), "{error}");
             assert!(error.contains("truncated") || length < 512, "{length}: {error}");
         }
+    }
+}
+
+#[test]
+fn every_compression_reads_joined_streams_and_tar_archives_and_notices_a_cut() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let read = |bytes: &[u8]| fs::write(&file, bytes).map(|()| lengths(file.path())).unwrap();
+    let [first, empty, second, tars] = [&b"5 1\n5 2\n"[..], b"", b"5 3\n6 4\n", &tar()].map(compressed);
+    for kind in 0..4 {
+        let joined = [&empty[kind][..], &first[kind], &empty[kind], &second[kind]].concat();
+        assert_eq!(read(&joined), Ok(vec![3, 1]), "{kind}");
+        assert_eq!(read(&tars[kind]), Ok(vec![3, 4]), "{kind}");
+        for cut in 1..second[kind].len() {
+            let error = read(&joined[..joined.len() - cut]).unwrap_err();
+            assert!(error.contains("truncated"), "{kind}, {cut}: {error}");
+        }
+    }
+    let skippable_frame = b"\x50\x2a\x4d\x18\x01\0\0\0x";
+    assert_eq!(read(&[skippable_frame, &first[1][..]].concat()), Ok(vec![2]));
+    for command in ["BZh9", "PAR1"] {
+        assert_eq!(read(format!("{command}\nls\ncat\n").as_bytes()), Ok(vec![3]));
     }
 }
 

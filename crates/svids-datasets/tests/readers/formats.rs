@@ -60,6 +60,36 @@ fn arff_rows_may_be_quoted_missing_or_sparse() {
 }
 
 #[test]
+fn arff_comments_end_any_line_unless_they_are_quoted() {
+    let head = "@relation r % c\n@attribute 'a%' real% c\n@attribute class { 'no, never' , yes } % {x}\n@data% c\n";
+    let rows = "1,yes % it's\n2,'50% off'%, x\n  % 9,yes\n3 'a,b' % c\n4,it's % c\n5,yes,\n{0 6} % c\n{0 7 1 yes}\n";
+    let classes = ["yes", "50% off", "a,b", "it's", "yes", "no, never", "yes"];
+    let records: Vec<_> = (1..).zip(classes).map(|(a, class)| format!("a%={a} class='{class}'")).collect();
+    assert_reads(head.to_owned() + rows, Format::Arff, &records.iter().map(String::as_str).collect::<Vec<_>>());
+
+    let weighted = parse(head.to_owned() + "1,{5}\n{0 1}, {5}\n{0 1, 1 'yes}\n");
+    let weights = ["f:5: instance weights are not supported", "f:6: instance weights are not supported"];
+    assert_eq!(weighted.errors, [weights[0], weights[1], "f:7: a quote is never closed"]);
+}
+
+#[test]
+fn text_is_decoded_as_asked_unless_it_has_a_byte_order_mark() {
+    let read = |bytes: &[u8], label: Option<&str>| {
+        let options = Options { encoding: label.map(|label| label.parse().unwrap()), ..Options::default() };
+        parse_from("f", crate::Trickle(bytes, 3), &options).unwrap().records
+    };
+    let (text, expected) = ("n,état\n1,réussi\n", ["n=1 état='réussi'"]);
+    let western: Vec<u8> = text.chars().map(|c| c as u8).collect();
+    let wide: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(read(&western, Some("CP1252")), expected);
+    assert_eq!(read(&wide, Some("utf-16le")), expected);
+    assert_eq!(read(text.as_bytes(), Some("utf8")), expected);
+    assert_eq!(read(format!("\u{feff}{text}").as_bytes(), Some("latin1")), expected);
+    assert_eq!(read(&western, None), ["n=1 \u{fffd}tat='r\u{fffd}ussi'"]);
+    assert!("ebcdic".parse::<svids_datasets::Encoding>().is_err());
+}
+
+#[test]
 fn json_is_flattened_and_a_bad_line_is_passed() {
     let parsed = parse(
         "{\"a\":1,\"net\":{\"up\":true},\"tags\":[\"x\",2]}\n{\"a\":\n{\"b\":\"NaN\\\"\",\"a\":NaN,\"c\":-Infinity}\n{\"a\":1,\"A\":2}\n",
@@ -109,7 +139,7 @@ fn the_large_files_of_unsw_nb15_get_their_column_names() {
 fn input_past_a_limit_or_not_text_is_refused() {
     let refusal =
         |reader: &mut dyn std::io::Read| parse_from("f", reader, &Options::default()).unwrap_err().to_string();
-    assert_eq!(refusal(&mut std::io::repeat(b'7')), "f:1: more than 16777216 bytes in a line, which is the limit");
+    assert_eq!(refusal(&mut std::io::repeat(b'7')), "f:1: more than 67108864 bytes in a line, which is the limit");
     assert!(refusal(&mut "1,".repeat(limits::COLUMNS + 5).as_bytes()).contains("more than 65536 columns"));
     assert!(refusal(&mut &[0, 1, 2, 3].repeat(20)[..]).contains("not text"));
 }

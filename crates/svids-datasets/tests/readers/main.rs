@@ -1,10 +1,14 @@
 //! Tests of every reader, through the public interface.
 
 mod archives;
+mod audit;
 mod delimited;
 mod formats;
+#[cfg(feature = "parquet")]
+mod parquet;
 mod properties;
 mod public_data;
+mod strace;
 mod streaming;
 mod traces;
 

@@ -15,6 +15,8 @@ const STARTS: &[&str] = &[
     "{\"a\":1}\n",
     "1 1:2\n",
     "clone() = 5\n",
+    "a() = 0\n[pid 5] b() = 0\n",
+    "Jan 2 10:00:00 h audit: SYSCALL arch=",
     "type=SYSCALL msg=audit(1.5:2): ",
 ];
 

@@ -46,6 +46,8 @@ fn traces_are_recognised_and_read_whole() {
     let adfa = read("adfa-ld/ADFA-LD.zip");
     assert_eq!(adfa.len(), 833 + 4_372 + 746);
     assert_eq!(adfa.iter().filter_map(|trace| trace.attack_type()).collect::<BTreeSet<_>>().len(), 6);
+    let plaid = read("plaid/PLAID.tar.xz");
+    assert_eq!((plaid.len(), plaid.iter().filter_map(|trace| trace.attack_type()).count()), (39_565 + 1_252, 1_252));
     let sea = sea::read(data("sea")).unwrap();
     assert_eq!((sea.users.len(), sea.masquerades.iter().flatten().filter(|block| **block).count()), (50, 231));
 }

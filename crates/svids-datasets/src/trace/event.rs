@@ -1,0 +1,34 @@
+//! What every parser of traces produces.
+
+use crate::{Cause, limits};
+
+/// A process made a call, or ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Event<'a> {
+    /// The line, from 1.
+    pub line: u64,
+    /// Tells apart the live processes of one input, even where the log has no process ids or mixes hosts.
+    pub process: u64,
+    /// The process id, where the log gives one.
+    pub pid: Option<u32>,
+    /// The time as the log writes it.
+    pub time: Option<&'a str>,
+    /// The name or number of the call; `None` when the process has ended, which a log may say twice.
+    pub call: Option<&'a str>,
+}
+
+impl Event<'_> {
+    /// The end of a process.
+    pub(super) fn end(line: u64, process: u64, pid: Option<u32>) -> Self {
+        Self { line, process, pid, time: None, call: None }
+    }
+}
+
+pub(super) fn checked_name(name: &str) -> Result<&str, Cause> {
+    Cause::check_limit("bytes in the name of a call", name.len(), limits::NAME_BYTES).map(|()| name)
+}
+
+#[inline]
+pub(crate) fn is_whole_number(word: &str) -> bool {
+    (1..=20).contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_digit())
+}
