@@ -11,7 +11,9 @@ stored! {
         normal_label_named: bool, type_column: Option<String>,
     }
     enum Form: crate::Form { Table, Sparse, Traces }
-    enum Format: crate::Format { Csv, Tsv, Kdd, Arff, Jsonl, Zeek, ZeekJson, Libsvm, Unm, Adfa, Sea, Strace, Auditd }
+    enum Format: crate::Format {
+        Csv, Tsv, Kdd, Arff, Jsonl, Zeek, ZeekJson, Libsvm, Parquet, Unm, Adfa, Plaid, Sea, Strace, Auditd
+    }
     struct Field: crate::Field { name: String, symbolic: bool, gaps: bool }
     struct LeftOut: crate::LeftOut { name: String, reason: ExclusionReason }
     enum ExclusionReason: crate::Why { Ignored, Id, Time, Address, Label, Empty }
