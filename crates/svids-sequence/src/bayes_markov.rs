@@ -4,12 +4,12 @@ use libm::lgamma;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::counts::Counts;
+use crate::counts::{Counts, History};
 use crate::error::require_positive;
 use crate::profile::Model;
-use crate::{Error, History, Profile};
+use crate::{Error, Profile};
 
-/// DuMouchel's detector: the log Bayes factor, for each symbol, of independent draws from an unknown distribution
+/// DuMouchel's detector: the log Bayes factor per symbol of independent draws from an unknown distribution
 /// against the owner's first-order Markov chain.
 ///
 /// The priors are a stand-in for the original's: the unknown distribution is Dirichlet around the frequencies of all
@@ -17,9 +17,10 @@ use crate::{Error, History, Profile};
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct BayesMarkov {
-    /// The sum of the Dirichlet's parameters. By default, the power of 2 that makes the training traces likeliest.
+    /// The sum of the Dirichlet's parameters. By default, the power of 2 that maximises the marginal likelihood on the
+    /// training traces.
     pub concentration: Option<f64>,
-    /// The imaginary counts in each row of the chain. By default, the power of 2 with which the first four fifths of
+    /// The pseudocounts in each row of the chain. By default, the power of 2 with which the first four fifths of
     /// the owner's history best predict the rest.
     pub shrinkage: Option<f64>,
 }
@@ -31,19 +32,19 @@ impl BayesMarkov {
         let pooled = Arc::new(Counts::pooled(histories));
         let concentration = self.concentration.unwrap_or_else(|| {
             let traces: Vec<Counts> = histories.concat().par_iter().map(|trace| Counts::of(&[trace])).collect();
-            likeliest(|value| traces.iter().map(|trace| log_evidence(trace, &pooled, value)).sum())
+            most_likely(|value| traces.iter().map(|trace| log_evidence(trace, &pooled, value)).sum())
         });
         let profile = |history: &History<'_>| {
             let blank = |shrinkage| Chain { pooled: Arc::clone(&pooled), concentration, shrinkage, ..Chain::default() };
             let shrinkage = self.shrinkage.unwrap_or_else(|| held_out_shrinkage(blank(1.0), history));
-            Profile::taught(blank(shrinkage), history)
+            Profile::from_history(blank(shrinkage), history)
         };
         Ok(histories.par_iter().map(profile).collect())
     }
 }
 
 /// The power of 2 from 1/4 to 4,096 with the highest `log_likelihood`.
-fn likeliest(log_likelihood: impl Fn(f64) -> f64) -> f64 {
+fn most_likely(log_likelihood: impl Fn(f64) -> f64) -> f64 {
     let candidates = (-2..=12).map(|exponent| 2f64.powi(exponent)).map(|value| (value, log_likelihood(value)));
     candidates.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(1.0, |(value, _)| value)
 }
@@ -57,14 +58,14 @@ fn held_out_shrinkage(mut chain: Chain, history: &[&[u32]]) -> f64 {
         chain.learn(early);
         held_out.extend(steps(late));
     }
-    likeliest(|shrinkage| chain.log_likelihood(&held_out, shrinkage))
+    most_likely(|shrinkage| chain.log_likelihood(&held_out, shrinkage))
 }
 
 /// The log probability of a trace with these `counts`, drawn independently from a distribution that is itself drawn
 /// from the Dirichlet prior.
 fn log_evidence(counts: &Counts, pooled: &Counts, concentration: f64) -> f64 {
     let rising = |from: f64, count: f64| lgamma(from + count) - lgamma(from);
-    let symbols: f64 = counts.iter().map(|(symbol, count)| rising(concentration * pooled.floored(symbol), count)).sum();
+    let symbols: f64 = counts.iter().map(|(symbol, count)| rising(concentration * pooled.laplace(symbol), count)).sum();
     symbols - rising(concentration, counts.total())
 }
 
@@ -84,7 +85,7 @@ struct Chain {
 
 impl Chain {
     fn frequency(&self, symbol: u32) -> f64 {
-        self.symbols.shrunk(symbol, self.pooled.floored(symbol), self.concentration)
+        self.symbols.smoothed(symbol, self.pooled.laplace(symbol), self.concentration)
     }
 
     fn log_likelihood(&self, steps: &Counts<(u32, u32)>, shrinkage: f64) -> f64 {

@@ -26,7 +26,7 @@ impl Default for Closeness {
 impl Closeness {
     pub(crate) fn fit(self, history: &[&[u32]]) -> Result<Profile, Error> {
         require((1..=1000).contains(&self.reach), "reach", "from 1 to 1,000")?;
-        Ok(Profile::taught(Matrix { reach: self.reach, ..Matrix::default() }, history))
+        Ok(Profile::from_history(Matrix { reach: self.reach, ..Matrix::default() }, history))
     }
 }
 

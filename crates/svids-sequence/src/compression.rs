@@ -7,7 +7,7 @@ use crate::profile::Model;
 /// The code of the first phrase: the 256 bytes and the code that `compress` reserves come before it.
 const FIRST_CODE: u64 = 257;
 
-/// Karr and Schonlau's detector: the bytes, for each symbol, by which a trace lengthens the compressed history.
+/// Karr and Schonlau's detector: the bytes per symbol by which a trace lengthens the compressed history.
 ///
 /// The compressor is the LZW of Unix `compress`, on the symbols' numbers written one to a line. Its dictionary does not
 /// stop at 65,536 entries, so no part of a long history is ignored.
@@ -17,11 +17,11 @@ pub struct Compression {}
 
 impl Compression {
     pub(crate) fn fit(self, history: &[&[u32]]) -> Profile {
-        Profile::taught(Lzw::default(), history)
+        Profile::from_history(Lzw::default(), history)
     }
 }
 
-/// The code of each phrase, by the code of all but its last byte, and that byte.
+/// The code of each phrase, keyed by the code of its prefix and its last byte.
 type Phrases = Map<(u64, u8), u64>;
 
 /// The compressor, stopped at the end of the history.
@@ -33,7 +33,7 @@ struct Lzw {
 }
 
 impl Lzw {
-    /// Runs on through `trace`. Returns the phrases that it adds, one for each code written, and the one left pending.
+    /// Goes on to compress `trace`. Returns the new phrases, one for each code written, and the pending one.
     fn resume(&self, trace: &[u32]) -> (Phrases, Option<u64>) {
         let (mut added, mut pending) = (Phrases::default(), self.pending);
         for byte in trace.iter().flat_map(|symbol| line(*symbol)) {

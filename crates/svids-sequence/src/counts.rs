@@ -1,6 +1,7 @@
 use std::hash::Hash;
 
-use crate::History;
+/// One owner's training traces, oldest first. None is empty.
+pub(crate) type History<'a> = Vec<&'a [u32]>;
 
 /// Hashes with a fixed seed, so that sums over a map are taken in the same order in every run.
 pub(crate) type Map<K, V> = std::collections::HashMap<K, V, foldhash::fast::FixedState>;
@@ -34,8 +35,8 @@ impl<K: Copy + Eq + Hash> Counts<K> {
         self.counts.iter().map(|(key, count)| (*key, *count))
     }
 
-    /// The frequency of `key` once `strength` imaginary counts, a share `prior` of them its own, are added.
-    pub fn shrunk(&self, key: K, prior: f64, strength: f64) -> f64 {
+    /// The frequency of `key` under Dirichlet smoothing: `strength` pseudocounts, of which it gets the share `prior`.
+    pub fn smoothed(&self, key: K, prior: f64, strength: f64) -> f64 {
         (self.get(key) + strength * prior) / (self.total + strength)
     }
 }
@@ -63,13 +64,13 @@ impl Counts {
         Self::of(&histories.concat())
     }
 
-    /// The number of symbols seen, and one more that stands for any other.
+    /// The size of the vocabulary: the symbols seen, and one for all unseen symbols.
     pub fn alphabet(&self) -> f64 {
         (self.distinct() + 1) as f64
     }
 
-    /// The frequency of `symbol` with one count added to each of the alphabet, so that it is never 0.
-    pub fn floored(&self, symbol: u32) -> f64 {
+    /// The frequency of `symbol` under Laplace smoothing, which is never 0.
+    pub fn laplace(&self, symbol: u32) -> f64 {
         (self.get(symbol) + 1.0) / (self.total + self.alphabet())
     }
 

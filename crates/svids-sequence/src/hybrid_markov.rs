@@ -3,11 +3,11 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::counts::Counts;
+use crate::counts::{Counts, History};
 use crate::error::require;
 use crate::mixture_chain::MixtureChain;
 use crate::profile::Model;
-use crate::{Error, History, Profile};
+use crate::{Error, Profile};
 
 /// The chain alone judges a trace with at most this share of rare symbols.
 const CHAIN_UP_TO: f64 = 0.2;
@@ -16,10 +16,10 @@ const INDEPENDENCE_FROM: f64 = 0.3;
 /// The most training traces that the slope between the two statistics is measured on.
 const SLOPE_TRACES: usize = 32;
 
-/// Ju and Vardi's detector: the log likelihood ratio, for each symbol, of the best rival owner to this one.
+/// Ju and Vardi's detector: the log likelihood ratio per symbol of the most likely other owner to this one.
 ///
-/// The likelihood is a high-order Markov chain's over the owner's common symbols or, for a trace with many rare ones,
-/// an independence model's. With no other owner, the rival draws uniformly.
+/// The likelihood comes from a high-order Markov chain over the owner's common symbols. For a trace with many rare
+/// symbols it comes from an independence model. With no other owner, the alternative is the uniform distribution.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct HybridMarkov {
@@ -43,17 +43,17 @@ impl HybridMarkov {
         require(self.coverage > 0.0 && self.coverage <= 1.0, "coverage", "above 0 and at most 1")?;
         require((1..=10_000).contains(&self.iterations), "iterations", "from 1 to 10,000")?;
         let pooled = Arc::new(Counts::pooled(histories));
-        let habits = |history: &History<'_>| {
+        let fit_owner = |history: &History<'_>| {
             let symbols = Counts::of(history);
             let chain = MixtureChain::fit(history, &symbols, self.order, self.coverage, self.iterations);
             let common = symbols.iter().map(|(symbol, _)| symbol).filter(|symbol| !chain.is_other(*symbol)).collect();
-            Habits { chain, symbols, common, pooled: Arc::clone(&pooled) }
+            OwnerModel { chain, symbols, common, pooled: Arc::clone(&pooled) }
         };
-        let everyone: Arc<Vec<Habits>> = Arc::new(histories.par_iter().map(habits).collect());
+        let everyone: Arc<Vec<OwnerModel>> = Arc::new(histories.par_iter().map(fit_owner).collect());
         let profile = |(owner, history): (usize, &History<'_>)| {
             let mut hybrid =
                 Hybrid { own: everyone[owner].clone(), everyone: Arc::clone(&everyone), owner, slope: 1.0 };
-            hybrid.measure_slope(history);
+            hybrid.fit_slope(history);
             Profile::new(hybrid)
         };
         Ok(histories.par_iter().enumerate().map(profile).collect())
@@ -62,7 +62,7 @@ impl HybridMarkov {
 
 /// One owner's two models.
 #[derive(Debug, Clone)]
-struct Habits {
+struct OwnerModel {
     chain: MixtureChain,
     symbols: Counts,
     /// The symbols that are states of the chain.
@@ -70,11 +70,12 @@ struct Habits {
     pooled: Arc<Counts>,
 }
 
-impl Habits {
+impl OwnerModel {
     /// The log likelihood of a trace under the chain and under independence.
     fn log_likelihoods(&self, trace: &[u32], counts: &Counts) -> [f64; 2] {
-        let frequency = |symbol| self.symbols.shrunk(symbol, self.pooled.floored(symbol), 1.0);
-        // Owners differ in what "other" holds, so their chains compare only once it is shared out among its symbols.
+        let frequency = |symbol| self.symbols.smoothed(symbol, self.pooled.laplace(symbol), 1.0);
+        // The state "other" covers different symbols for each owner. Dividing its probability among them makes the
+        // chains comparable.
         let rare_mass = 1.0 - self.common.iter().map(|symbol| frequency(*symbol)).sum::<f64>();
         let (mut chained, mut independent) = (self.chain.log_likelihood(trace), 0.0);
         for (symbol, count) in counts.iter() {
@@ -90,27 +91,28 @@ impl Habits {
 
 #[derive(Debug)]
 struct Hybrid {
-    own: Habits,
-    everyone: Arc<Vec<Habits>>,
+    own: OwnerModel,
+    everyone: Arc<Vec<OwnerModel>>,
     owner: usize,
     /// Puts the independence model's statistic on the chain's scale.
     slope: f64,
 }
 
 impl Hybrid {
-    /// The log likelihood ratio for each symbol, under the chain and under independence.
+    /// The log likelihood ratio per symbol, under the chain and under independence.
     fn statistics(&self, trace: &[u32], counts: &Counts) -> [f64; 2] {
-        let rivals = self.everyone.iter().enumerate().filter(|(rival, _)| *rival != self.owner);
-        let best = rivals
-            .map(|(_, rival)| rival.log_likelihoods(trace, counts))
+        let other_owners = self.everyone.iter().enumerate().filter(|(other, _)| *other != self.owner);
+        let best = other_owners
+            .map(|(_, other)| other.log_likelihoods(trace, counts))
             .reduce(|a, b| [a[0].max(b[0]), a[1].max(b[1])])
             .unwrap_or([-counts.total() * self.own.pooled.alphabet().ln(); 2]);
         let own = self.own.log_likelihoods(trace, counts);
         [0, 1].map(|model| (best[model] - own[model]) / counts.total())
     }
 
-    /// Least squares through the origin. A slope that is not positive would reverse the score, so it is not taken.
-    fn measure_slope(&mut self, history: &[&[u32]]) {
+    /// Fits the slope by least squares through the origin. One that is not positive would reverse the score, so it is
+    /// discarded.
+    fn fit_slope(&mut self, history: &[&[u32]]) {
         let (mut product, mut square) = (0.0, 0.0);
         for trace in history.iter().step_by(history.len().div_ceil(SLOPE_TRACES)) {
             let [chained, independent] = self.statistics(trace, &Counts::of(&[trace]));

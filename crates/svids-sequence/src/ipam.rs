@@ -9,13 +9,13 @@ use crate::{Error, Profile};
 const MAX_SCALE: f64 = 1e100;
 
 /// Davison and Hirsh's incremental probabilistic action modelling: the share of a trace's symbols that were not among
-/// the likeliest to follow the one before. Recent steps weigh most, so the order of the history matters.
+/// the top predictions from the symbol before. Recent steps weigh most, so the order of the history matters.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Ipam {
-    /// What a row's weights are multiplied by at each step; 0.9 by default.
+    /// The decay factor of a row's weights at each step; 0.9 by default.
     pub alpha: f64,
-    /// How many guesses are allowed; 4 by default.
+    /// How many predictions count as a hit; 4 by default.
     pub guesses: usize,
 }
 
@@ -30,16 +30,16 @@ impl Ipam {
         require((0.001..1.0).contains(&self.alpha), "alpha", "at least 0.001 and below 1")?;
         require(self.guesses >= 1, "guesses", "at least 1")?;
         let default = Successors { weights: Map::default(), scale: 1.0, best: Vec::new() };
-        Ok(Profile::taught(Table { method: self, rows: Map::default(), default }, history))
+        Ok(Profile::from_history(Table { method: self, rows: Map::default(), default }, history))
     }
 }
 
-/// One row of the table. Raising `scale` stands for decaying every weight, so a step changes only one of them.
+/// One row of the table. Raising `scale` is equivalent to decaying every weight, so a step changes only one.
 #[derive(Debug, Clone)]
 struct Successors {
     weights: Map<u32, f64>,
     scale: f64,
-    /// The heaviest symbols, heaviest first.
+    /// The symbols with the largest weights, in falling order.
     best: Vec<(u32, f64)>,
 }
 

@@ -27,6 +27,3 @@ pub use profile::Profile;
 pub use sequence_match::SequenceMatch;
 pub use stide::Stide;
 pub use uniqueness::Uniqueness;
-
-/// One owner's training traces, oldest first. None is empty.
-type History<'a> = Vec<&'a [u32]>;

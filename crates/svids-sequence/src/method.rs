@@ -1,9 +1,10 @@
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use crate::counts::History;
 use crate::error::require;
 use crate::{
-    BayesMarkov, Closeness, Compression, Error, History, HybridMarkov, Ipam, NaiveBayes, Profile, SequenceMatch, Stide,
+    BayesMarkov, Closeness, Compression, Error, HybridMarkov, Ipam, NaiveBayes, Profile, SequenceMatch, Stide,
     Uniqueness,
 };
 
@@ -15,13 +16,13 @@ pub enum Method {
     NaiveBayes(NaiveBayes),
     /// Symbols that few owners use.
     Uniqueness(Uniqueness),
-    /// A high-order chain against the best rival's.
+    /// A high-order Markov chain against the most likely other owner's.
     HybridMarkov(HybridMarkov),
     /// A first-order chain against independent draws.
     BayesMarkov(BayesMarkov),
     /// Failures to predict the next symbol.
     Ipam(Ipam),
-    /// Likeness to the nearest known window.
+    /// Similarity to the nearest known window.
     SequenceMatch(SequenceMatch),
     /// The cost of compressing a trace after the history.
     Compression(Compression),
@@ -32,7 +33,7 @@ pub enum Method {
 }
 
 impl Method {
-    /// Every method, with its usual parameters.
+    /// Every method, with its default parameters.
     pub fn all() -> [Self; 9] {
         [
             Self::NaiveBayes(NaiveBayes::default()),
@@ -75,7 +76,7 @@ impl Method {
         self.fit_histories(&histories.iter().map(|traces| history(traces.as_ref())).collect::<Vec<_>>())
     }
 
-    /// For each history, the score of each trace under a profile fitted without it: the scores to set a threshold on.
+    /// For each history, the score of each trace under a profile fitted without it. Set thresholds on these.
     ///
     /// A history is cut into `folds` runs of consecutive traces. Empty traces are left out.
     pub fn held_out_scores<T: AsRef<[u32]>>(

@@ -1,10 +1,10 @@
 use crate::counts::{Counts, Map};
 
-/// The transition matrix is dense, so rarer symbols than these join "other" whatever the coverage.
+/// The transition matrix is dense, so its states are limited whatever the coverage. Rarer symbols join "other".
 const MAX_STATES: usize = 1024;
 /// The state of every symbol that has none of its own.
 const OTHER: u32 = 0;
-/// Imaginary counts in each row of the matrix, so that no step is impossible.
+/// Pseudocounts in each row of the matrix, so that no step is impossible.
 const ROW_PRIOR: f64 = 1.0;
 
 /// Raftery's mixture transition distribution: `P(c_t | past) = sum_i lag_i r(c_t | c_{t-i})`, with one matrix `r`.
@@ -90,7 +90,7 @@ impl MixtureChain {
         context.iter().rev().skip(1).map(move |from| *from as usize * states + last)
     }
 
-    /// Adds the contexts' expected steps, and returns how many of them each lag is expected to have made.
+    /// The E step. It adds the contexts' expected transitions, and returns each lag's expected share of them.
     fn expect(&mut self, contexts: &Counts<&[u32]>) -> Vec<f64> {
         let mut lags = vec![0.0; self.lags.len()];
         for (context, count) in contexts.iter() {
@@ -118,7 +118,7 @@ impl MixtureChain {
     }
 }
 
-/// Each state, after as many as `order` that came before it.
+/// The context of each state: up to `order` earlier states, and then the state itself.
 fn contexts(states: &[u32], order: usize) -> impl Iterator<Item = &[u32]> {
     (0..states.len()).map(move |last| &states[last.saturating_sub(order)..=last])
 }

@@ -1,16 +1,16 @@
 use serde::{Deserialize, Serialize};
 
-use crate::counts::Counts;
+use crate::counts::{Counts, History};
 use crate::error::require_positive;
 use crate::profile::Model;
-use crate::{Error, History, Profile};
+use crate::{Error, Profile};
 
 /// Maxion and Townsend's detector: the mean log ratio of a symbol's frequency among the other owners to its frequency
-/// for this one. With no other owner, the rival is the uniform distribution.
+/// for this one. With no other owner, the alternative is the uniform distribution.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct NaiveBayes {
-    /// Added to every count; 0.01 by default.
+    /// The pseudocount added to every count; 0.01 by default.
     pub pseudocount: f64,
 }
 
@@ -44,7 +44,7 @@ struct Frequencies {
 impl Model for Frequencies {
     fn score(&self, trace: &[u32]) -> f64 {
         let frequency =
-            |counts: &Counts, symbol| counts.shrunk(symbol, 1.0 / self.alphabet, self.pseudocount * self.alphabet);
+            |counts: &Counts, symbol| counts.smoothed(symbol, 1.0 / self.alphabet, self.pseudocount * self.alphabet);
         Counts::of(&[trace]).mean(|symbol| (frequency(&self.others, symbol) / frequency(&self.own, symbol)).ln())
     }
 

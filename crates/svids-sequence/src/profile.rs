@@ -3,13 +3,13 @@ use std::fmt::Debug;
 use rayon::prelude::*;
 use svids_core::distinct_traces;
 
-/// What each method keeps for one owner. It is never given an empty trace.
+/// One method's model of one owner. It is never given an empty trace.
 pub(crate) trait Model: Debug + Send + Sync {
     fn score(&self, trace: &[u32]) -> f64;
     fn learn(&mut self, trace: &[u32]);
 }
 
-/// What one user or program normally does, as one [`Method`](crate::Method) sees it.
+/// A [`Method`](crate::Method)'s model of the normal behaviour of one owner, which is a user or a program.
 #[derive(Debug)]
 pub struct Profile(Box<dyn Model>);
 
@@ -18,25 +18,25 @@ impl Profile {
         Self(Box::new(model))
     }
 
-    /// A blank `model` after it has learnt each trace of `history`.
-    pub(crate) fn taught(mut model: impl Model + 'static, history: &[&[u32]]) -> Self {
+    /// Trains an empty `model` on each trace of `history`.
+    pub(crate) fn from_history(mut model: impl Model + 'static, history: &[&[u32]]) -> Self {
         history.iter().for_each(|trace| model.learn(trace));
         Self::new(model)
     }
 
-    /// How suspicious `trace` is, for each of its symbols, so that traces of any length compare. Empty traces score 0.
+    /// The anomaly score per symbol, so that traces of any length can be compared. An empty trace scores 0.
     pub fn score(&self, trace: &[u32]) -> f64 {
         if trace.is_empty() { 0.0 } else { self.0.score(trace) }
     }
 
-    /// The score of each trace. Copies are scored once, and distinct traces in parallel.
+    /// The score of each trace. Duplicates are scored once, and distinct traces in parallel.
     pub fn scores(&self, traces: &[impl AsRef<[u32]>]) -> Vec<f64> {
         let (distinct, position_of) = distinct_traces(traces);
         let scores: Vec<f64> = distinct.par_iter().map(|trace| self.score(trace)).collect();
         position_of.into_iter().map(|position| scores[position]).collect()
     }
 
-    /// Adds a trace to the owner's history. What the profile knows of other owners stays as it was fitted.
+    /// Adds a trace to the owner's history. The statistics of other owners do not change.
     pub fn learn(&mut self, trace: &[u32]) {
         if !trace.is_empty() {
             self.0.learn(trace);

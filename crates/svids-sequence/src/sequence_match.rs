@@ -32,13 +32,14 @@ impl SequenceMatch {
             stretches.take(self.length).map(u32::count_ones).sum::<u32>() as u8
         };
         let similarity = (0..1 << self.length).map(similarity).collect();
-        let library = Library { length: self.length, known: HashSet::default(), holders: Map::default(), similarity };
-        Ok(Profile::taught(library, history))
+        let library =
+            WindowIndex { length: self.length, known: HashSet::default(), holders: Map::default(), similarity };
+        Ok(Profile::from_history(library, history))
     }
 }
 
 #[derive(Debug)]
-struct Library {
+struct WindowIndex {
     length: usize,
     known: HashSet<Box<[u32]>>,
     /// The known windows that hold a symbol at a position, so that a comparison visits only the matches.
@@ -47,7 +48,7 @@ struct Library {
     similarity: Vec<u8>,
 }
 
-impl Library {
+impl WindowIndex {
     /// `matches` is scratch space, with an entry for each known window.
     fn best_similarity(&self, window: &[u32], matches: &mut [u16]) -> f64 {
         if self.known.contains(window) {
@@ -66,7 +67,7 @@ impl Library {
     }
 }
 
-impl Model for Library {
+impl Model for WindowIndex {
     fn score(&self, trace: &[u32]) -> f64 {
         let distinct: Counts<&[u32]> = windows(trace, self.length).collect();
         let mut matches = vec![0; self.known.len()];

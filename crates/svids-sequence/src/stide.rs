@@ -26,7 +26,7 @@ impl Stide {
     pub(crate) fn fit(self, history: &[&[u32]]) -> Result<Profile, Error> {
         require(self.length >= 1, "length", "at least 1")?;
         require(self.frame != Some(0), "frame", "at least 1")?;
-        Ok(Profile::taught(Database { method: self, known: HashSet::default() }, history))
+        Ok(Profile::from_history(Database { method: self, known: HashSet::default() }, history))
     }
 }
 

@@ -1,11 +1,11 @@
 use serde::{Deserialize, Serialize};
 
-use crate::counts::Counts;
+use crate::Profile;
+use crate::counts::{Counts, History};
 use crate::profile::Model;
-use crate::{History, Profile};
 
-/// Schonlau and Theus's detector. A symbol weighs more the fewer owners use it: against the trace if this owner never
-/// has, and for it otherwise. With one owner, the score is the share of symbols not seen in training.
+/// Schonlau and Theus's detector. The fewer owners use a symbol, the more it weighs. It raises the score if this
+/// owner has never used it, and lowers it otherwise. With one owner, the score is the share of unseen symbols.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Uniqueness {}
