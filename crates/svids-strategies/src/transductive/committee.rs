@@ -113,7 +113,6 @@ pub(super) fn run(
     choose: &dyn Fn(&mut Vec<Vote>),
     mut watcher: Option<Watcher<'_>>,
 ) -> Result<Transduction, Error> {
-    svids_kernels::Error::check_positive("guess_weight", rules.guess_weight)?;
     let shares = share_out(task, rules.members)?;
     // The members train at the same time, so they share the memory budget.
     let mut svc = task.svc.clone();

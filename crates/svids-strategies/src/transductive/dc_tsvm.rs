@@ -2,6 +2,7 @@ use serde::{Deserialize, Serialize};
 
 use super::committee::{self, Costs, Rules, Vote};
 use super::task::{Task, Transduction};
+use super::validation;
 use crate::round::keep_first;
 use crate::{DensityCosts, Error, Watcher};
 
@@ -26,6 +27,9 @@ pub struct DcTsvmParams {
     pub max_resets: usize,
     /// Stop after this many rounds, settled or not.
     pub max_rounds: Option<usize>,
+    /// Keep the guesses only if cross-validation on the labelled rows supports them, and otherwise return the plain SVM
+    /// of those rows. The paper does not, so this is off by default.
+    pub validate: bool,
 }
 
 impl Default for DcTsvmParams {
@@ -38,21 +42,28 @@ impl Default for DcTsvmParams {
             guess_weight: 1.0,
             max_resets: 2,
             max_rounds: None,
+            validate: false,
         }
     }
 }
 
 impl DcTsvmParams {
     pub(super) fn run(&self, task: &Task<'_>, watcher: Option<Watcher<'_>>) -> Result<Transduction, Error> {
-        let Self { members, batch, costs, a, guess_weight, max_resets, max_rounds } = *self;
+        let Self { members, batch, costs, a, guess_weight, max_resets, max_rounds, validate } = *self;
         Error::check_count("members", members)?;
         Error::check_count("batch", batch)?;
+        svids_kernels::Error::check_positive("a", a)?;
+        svids_kernels::Error::check_positive("guess_weight", guess_weight)?;
         let batch = batch.unwrap_or(task.set.unlabelled.len().div_ceil(ROUNDS).max(2));
         let surest_first = |a: &Vote, b: &Vote| {
             a.dissent.cmp(&b.dissent).then(b.sum.abs().total_cmp(&a.sum.abs())).then(a.row.cmp(&b.row))
         };
         let max_rounds = max_rounds.unwrap_or(usize::MAX);
         let rules = Rules { members, costs, density: DensityCosts { a }, guess_weight, max_resets, max_rounds };
-        committee::run(task, &rules, &|candidates| keep_first(candidates, batch, surest_first), watcher)
+        let choose = |candidates: &mut Vec<Vote>| keep_first(candidates, batch, surest_first);
+        if validate && !validation::beats_supervised(task, &|fold| committee::run(fold, &rules, &choose, None))? {
+            return validation::supervised(task, watcher);
+        }
+        committee::run(task, &rules, &choose, watcher)
     }
 }

@@ -5,6 +5,7 @@ mod dc_tsvm;
 mod joachims;
 mod progressive;
 mod task;
+mod validation;
 
 pub use committee::Costs;
 pub use dc_tsvm::DcTsvmParams;

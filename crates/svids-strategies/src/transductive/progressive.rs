@@ -30,6 +30,7 @@ impl PtsvmParams {
     pub(super) fn run(&self, task: &Task<'_>, watcher: Option<Watcher<'_>>) -> Result<Transduction, Error> {
         let Self { pairs, guess_weight, max_resets, max_rounds } = *self;
         Error::check_count("pairs", pairs)?;
+        svids_kernels::Error::check_positive("guess_weight", guess_weight)?;
         let pairwise = |candidates: &mut Vec<Vote>| {
             let side = |label| {
                 let votes = candidates.iter().enumerate().filter(move |(_, vote)| vote.label == label);

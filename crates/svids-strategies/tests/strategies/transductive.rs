@@ -112,6 +112,20 @@ fn a_lone_member_ends_as_a_cold_fit_on_its_guesses_with_the_costs_asked_for() {
 }
 
 #[test]
+fn guesses_that_validation_does_not_support_leave_the_plain_svm() {
+    let (rows, labels) = squares(60, 1);
+    // One tight cluster of unlabelled rows in the overlap drags the boundary away from it.
+    let cluster = Rows::dense(300, 2, [0.1, 0.0, 0.15, 0.5, 0.05, -0.5].repeat(100)).unwrap();
+    let [paper, validated] = [false, true].map(|validate| {
+        let params = DcTsvmParams { validate, ..Default::default() };
+        committee(params).fit_set(&set(&rows, &labels).unlabelled(&cluster)).unwrap()
+    });
+    assert!(paper.guesses.iter().any(Option::is_some));
+    assert_eq!(validated.guesses, [None; 300]);
+    assert_eq!(validated.model, svm(KERNEL, 2.0).fit(&rows, &labels).unwrap().model);
+}
+
+#[test]
 fn contradicted_guesses_are_taken_back() {
     let result =
         on_squares(&committee(DcTsvmParams { members: 1, batch: Some(200), max_resets: 0, ..Default::default() }));

@@ -57,7 +57,7 @@ stored! {
     enum SisvmRule: svids_strategies::Rule { Sisvm, SisvmMargin, Pisvm, Kkt, Random }
     struct DcTsvmSpec: svids_strategies::DcTsvmParams {
         members: usize, batch: Option<usize>, costs: Costs, a: f64, guess_weight: f64, max_resets: usize,
-        max_rounds: Option<usize>,
+        max_rounds: Option<usize>, #[serde(default)] validate: bool,
     }
     enum Costs: svids_strategies::Costs { Dynamic, Initial, Plain }
 }
