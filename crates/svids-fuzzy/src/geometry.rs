@@ -70,7 +70,7 @@ impl Sphere {
         let is_free = |row: &usize| fit.coefficients[*row].abs() < bound_per_weight * weights[*row] * (1.0 - 1e-9);
         let free: Vec<usize> = (0..rows.len()).filter(is_free).collect();
         let farthest = centre.distances(rows.select(&free))?.into_iter().fold(0.0, f64::max);
-        Ok(Self::new(centre, squared_radius.max(0.0).sqrt(), farthest))
+        Ok(Self::new(centre, (squared_radius - fit.boundary_shift).max(0.0).sqrt(), farthest))
     }
 
     fn new(centre: Combination, radius: f64, farthest_inside: f64) -> Self {

@@ -257,6 +257,7 @@ impl Prepared<'_> {
             report: dual.report,
             total_weight: costs.iter().sum(),
             vector_weights: costs,
+            boundary_shift: 0.0,
         })
     }
 }

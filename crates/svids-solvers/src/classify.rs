@@ -86,6 +86,7 @@ impl Separation {
             decision_values: distinct.repeat(&self.decision_values),
             report: self.report,
             vector_weights,
+            boundary_shift: 0.0,
             total_weight: distinct.total_weight(),
         })
     }
@@ -194,13 +195,18 @@ impl Update for Svc {
 }
 
 impl Update for NuSvc {
-    /// Retrains on the support vectors and the batch, with `nu` as a share of all the rows learned so far.
+    /// Retrains on the support vectors and the batch, with `nu` as a share of all the rows learned so far. If the
+    /// smaller class has too few rows left for that, the largest feasible share is used.
     fn update(&self, earlier: Fit, batch: &TrainingSet<'_>) -> Result<Fit, Error> {
         self.check()?;
         let set = earlier.followed_by(batch)?;
         let kept: f64 = (0..set.len()).map(|row| set.weight(row)).sum();
         let total_weight = kept + earlier.dropped_weight();
-        Ok(Fit { total_weight, ..self.clone().nu((self.nu * total_weight / kept).min(1.0)).fit_set(&set)? })
+        let fit = match self.clone().nu((self.nu * total_weight / kept).min(1.0)).fit_set(&set) {
+            Err(Error::InfeasibleNu { largest, .. }) => self.clone().nu(largest).fit_set(&set),
+            other => other,
+        };
+        Ok(Fit { total_weight, ..fit? })
     }
 }
 

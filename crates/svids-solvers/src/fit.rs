@@ -21,6 +21,8 @@ pub struct Fit {
     pub report: Report,
     /// For each of the model's vectors, the total weight of its duplicates.
     pub vector_weights: Vec<f64>,
+    /// How far a one-class model's bias was lowered, so that the rows on its boundary are inliers; otherwise 0.
+    pub boundary_shift: f64,
     /// The weight of all the rows learned so far.
     pub total_weight: f64,
 }

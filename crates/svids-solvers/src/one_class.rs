@@ -10,11 +10,15 @@ use crate::fit::support;
 use crate::qp::{self, Gram, Matrix, Variable};
 use crate::{Error, Fit, Kernel, KernelModel, Report, Settings, Solution};
 
+/// The error to allow for in a sum of kernel values, in units of the rounding error of one.
+const ROUNDING: f64 = 8.0;
+
 macro_rules! one_class_estimator {
     ($(#[$doc:meta])* $name:ident, sphere: $sphere:literal) => {
         $(#[$doc])*
         ///
-        /// As an [`Estimator`] it learns from the normal rows of a training set and ignores the attacks.
+        /// As an [`Estimator`] it learns from the normal rows of a training set and ignores the attacks. A row on the
+        /// boundary is an inlier, so at most a share `nu` of the training weight is predicted to be outside.
         #[derive(Debug, Clone, Serialize, Deserialize)]
         #[serde(deny_unknown_fields)]
         pub struct $name {
@@ -89,7 +93,7 @@ impl OneClass {
     pub fn fit_gram(&self, gram: ArrayView2<'_, f64>, set: &TrainingSet<'_>) -> Result<Solution, Error> {
         DataError::check_length("labels", gram.nrows(), set.len())?;
         let distinct = self.problem().normal_rows(None, set)?;
-        let (solution, _) = self.problem().solve(Matrix::Gram(&Gram::new(gram)?), &distinct)?;
+        let (solution, ..) = self.problem().solve(Matrix::Gram(&Gram::new(gram)?), &distinct)?;
         Ok(Solution { coefficients: distinct.repeat(&solution.coefficients), ..solution })
     }
 }
@@ -107,7 +111,8 @@ struct Problem<'a> {
 impl Problem<'_> {
     fn fit(&self, set: &TrainingSet<'_>) -> Result<Fit, Error> {
         let distinct = self.normal_rows(Some(&self.kernel.narrow(set.rows.view())), set)?;
-        let (solution, decision_values) = self.solve(Matrix::Kernel(self.kernel, &set.rows), &distinct)?;
+        let (solution, decision_values, boundary_shift) =
+            self.solve(Matrix::Kernel(self.kernel, &set.rows), &distinct)?;
         let in_model: Vec<f64> = solution.coefficients.iter().map(|c| self.factor() * c).collect();
         let (combination, vector_weights) = support(self.kernel, &set.rows, &distinct.points, &in_model)?;
         let unit_bound = if self.sphere { self.total(&distinct).recip() } else { 1.0 };
@@ -117,6 +122,7 @@ impl Problem<'_> {
             decision_values: distinct.repeat(&decision_values),
             report: solution.report,
             vector_weights,
+            boundary_shift,
             total_weight: distinct.total_weight() + self.dropped,
         })
     }
@@ -144,8 +150,25 @@ impl Problem<'_> {
         (self.nu * (weight + self.dropped)).min(weight)
     }
 
-    /// The coefficients and decision values of the distinct points.
-    fn solve(&self, matrix: Matrix<'_>, distinct: &Distinct) -> Result<(Solution, Vec<f64>), Error> {
+    /// How far to lower the solver's `level`, so that the rows on the boundary are inliers.
+    ///
+    /// By the KKT conditions only a row at its bound may be outside, and those hold at most a share `nu` of the weight.
+    /// The solver leaves the others up to its tolerance outside, and rounding in a later prediction adds to that.
+    fn boundary_shift(&self, matrix: Matrix<'_>, variables: &[Variable], level: f64) -> f64 {
+        let outermost = variables.iter().filter(|v| v.alpha > v.lower).map(|v| v.gradient).fold(level, f64::min);
+        let size =
+            ROUNDING * matrix.magnitude(variables) * variables.iter().map(|v| v.alpha * v.alpha).sum::<f64>().sqrt();
+        let (single, double) = (f64::from(f32::EPSILON) * size, ROUNDING * f64::EPSILON * size);
+        // Only the RBF kernel predicts in `f32`. With another, the solver's gradients are the larger source of error.
+        let rounding = match matrix {
+            Matrix::Kernel(Kernel::Rbf { .. }, _) => single,
+            _ => single.min(self.settings.tolerance / 2.0).max(double),
+        };
+        level - outermost + rounding
+    }
+
+    /// The coefficients and decision values of the distinct points, and the [`Fit::boundary_shift`].
+    fn solve(&self, matrix: Matrix<'_>, distinct: &Distinct) -> Result<(Solution, Vec<f64>, f64), Error> {
         // SVDD is solved on the one-class scale, where the tolerance means the same, and then scaled down. If the
         // coefficients sum to less than 1, both are scaled up, or any start would pass as optimal.
         let boost = self.total(distinct).recip().max(1.0);
@@ -158,12 +181,14 @@ impl Problem<'_> {
         let mut variables: Vec<Variable> = distinct.points.iter().map(variable).collect();
         qp::repair(&mut variables, -sum);
         let qp::Outcome { biases: [level, _], report, .. } = qp::solve(matrix, &mut variables, self.settings)?;
+        let shift = self.boundary_shift(matrix, &variables, level);
+        let level = level - shift;
         let stretch = self.factor() * scale;
         let solution = Solution {
             coefficients: variables.iter().map(|v| scale * v.alpha).collect(),
             bias: stretch * level,
             report: Report { objective: report.objective * stretch * scale, ..report },
         };
-        Ok((solution, variables.iter().map(|v| stretch * (level - v.gradient)).collect()))
+        Ok((solution, variables.iter().map(|v| stretch * (level - v.gradient)).collect(), stretch * shift))
     }
 }

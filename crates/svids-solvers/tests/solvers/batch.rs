@@ -24,6 +24,24 @@ fn svdd_finds_the_hand_worked_circle() {
     assert_all_close(&fit.decision_values, &[0.0, 0.0, 0.0, -20.0], 1e-6);
 }
 
+#[test]
+fn rows_on_the_boundary_are_inliers() {
+    let polynomial = Kernel::Polynomial { gamma: 0.1, coef0: 1.0, degree: 3 };
+    for (seed, others, idle) in
+        (0..24).map(|seed| (seed, [0, 3, 100, 400][seed as usize % 4], [400, 40_000][seed as usize / 20]))
+    {
+        // One row is most of the data, and lies at the edge of the rest.
+        let mut rows = clouds(seed, others, 2).0;
+        (0..idle).for_each(|_| rows.push([1.7, -1.1][..].into()).unwrap());
+        for (kernel, nu) in [(RBF, 0.05), (RBF, 0.5), (Kernel::Linear, 0.05), (polynomial, 0.2)] {
+            for fit in [OneClass::new(kernel).nu(nu).fit(&rows), Svdd::new(kernel).nu(nu).fit(&rows)] {
+                let outliers = fit.unwrap().model.predict(&rows).unwrap().into_iter().filter(|label| label.is_attack());
+                assert!(outliers.count() as f64 <= nu * rows.len() as f64, "seed {seed}, {kernel:?}, nu {nu}");
+            }
+        }
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 96, rng_seed: prop::test_runner::RngSeed::Fixed(3), ..Default::default() })]
 
