@@ -5,6 +5,8 @@ mod duplicates;
 mod error;
 mod estimator;
 mod label;
+#[cfg(feature = "linfa")]
+pub mod linfa;
 mod row;
 mod rows;
 mod training_set;

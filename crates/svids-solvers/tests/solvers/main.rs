@@ -4,5 +4,7 @@ mod batch;
 mod lasvm;
 mod libsvm;
 mod limits;
+#[cfg(feature = "linfa")]
+mod linfa;
 mod precision;
 mod support;

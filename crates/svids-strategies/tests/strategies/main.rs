@@ -1,5 +1,6 @@
 //! Checks the strategies against hand-worked cases, plain restatements of the papers' steps, and the batch SVM.
 
+mod conformance;
 mod density;
 mod incremental;
 mod termination;
