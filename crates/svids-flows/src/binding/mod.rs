@@ -119,6 +119,10 @@ impl Binding {
         {
             return Ok(None);
         }
+        // nfdump ends with a summary, whose lines stop short of this column.
+        if self.is_one_way && self.columns[Role::TcpFlags as usize].is_some_and(|column| cell(column).is_empty()) {
+            return Ok(None);
+        }
         let error = |column, expected| CellError { column, expected, found: cell(column).to_owned() };
         let time = parse_time(cell(self.time()), self.date_order).ok_or_else(|| error(self.time(), "a time"))?;
         let [source, destination] = self

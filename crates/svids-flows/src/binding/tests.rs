@@ -77,6 +77,7 @@ fn a_one_way_reply_is_turned_round_but_a_probe_from_a_low_port_is_not() {
 #[test]
 fn records_that_are_no_flows_are_passed_over() {
     assert_eq!(read(AWS, "2,1,eni-1,-,-,-,-,-,-,-,1431280876,1431280934,-,NODATA"), Ok(None));
+    assert_eq!(read(NFDUMP, "9,900,12,70,1,75,,,,,,,"), Ok(None));
     assert_eq!(read(EVE, "0,1,stats,,,,,,,,,,,"), Ok(None));
 }
 

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 
 use super::connection::Connection;
-use super::packet::{ACK, FIN, Packet, RST, SYN, URG};
+use super::packet::{ACK, Packet, SYN, URG};
 use super::service;
 use super::tcp::{Tcp, record};
 use crate::address::Address;
@@ -74,9 +74,9 @@ impl OpenFlow {
         flow.bytes[side] += u64::from(packet.length);
         flow.wrong_fragments = flow.wrong_fragments.saturating_add(wrong_fragments);
         let is_first_payload = packet.length > 0 && !std::mem::replace(&mut self.has_payload[side], true);
-        let mut is_final_ack = false;
+        let mut is_after_close = false;
         if packet.protocol == TCP {
-            is_final_ack = self.tcp.is_closed() && packet.length == 0 && packet.tcp.flags & (SYN | FIN | RST) == 0;
+            is_after_close = self.tcp.is_closed() && packet.length == 0;
             flow.urgent = flow.urgent.saturating_add((packet.tcp.flags & URG != 0).into());
             self.tcp.add(side, packet.tcp, packet.length, &mut flow.history);
             if is_first_payload && flow.service.is_none() {
@@ -86,7 +86,7 @@ impl OpenFlow {
             record(&mut flow.history, side, 'd');
             flow.service = flow.service.or_else(|| service::of_udp(packet, port));
         }
-        if !is_final_ack && time > self.last {
+        if !is_after_close && time > self.last {
             (self.last, self.last_gap) = (time, time - self.last);
         }
     }
