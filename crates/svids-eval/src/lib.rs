@@ -7,6 +7,7 @@ mod confusion;
 mod drift;
 mod error;
 mod evaluation;
+mod following;
 mod incidents;
 mod metric;
 mod noise;
@@ -14,6 +15,7 @@ mod roc;
 mod search;
 mod splits;
 mod statistics;
+mod tail;
 mod threshold;
 
 pub use ageing::Ageing;
@@ -23,6 +25,7 @@ pub use confusion::{Confusion, Tally, alerts_by_type};
 pub use drift::{Drift, DriftNotice};
 pub use error::Error;
 pub use evaluation::{Evaluation, Rates, TypeRate};
+pub use following::{FollowingThreshold, RecentScores};
 pub use incidents::incidents;
 pub use metric::Metric;
 pub use noise::{Noise, NoiseDraw};
@@ -30,6 +33,7 @@ pub use roc::{Roc, RocPoint};
 pub use search::{Cell, Search, Trial, best_cell, powers_of_two};
 pub use splits::{Split, Splitter, forward_folds, later_period};
 pub use statistics::{Interval, Summary};
+pub use tail::Tail;
 pub use threshold::Threshold;
 
 /// `part / whole`, which is NaN when both are zero.

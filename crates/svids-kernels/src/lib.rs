@@ -15,6 +15,7 @@ mod product;
 mod queries;
 mod simd;
 pub mod sweep;
+mod triangular;
 #[cfg(test)]
 mod width_tests;
 
@@ -25,3 +26,4 @@ pub use kernel::Kernel;
 pub use order::order_by_pattern;
 pub use product::{Precision, Product};
 pub use simd::{Block, Isa, LANES, Real};
+pub use triangular::Triangular;

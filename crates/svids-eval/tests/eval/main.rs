@@ -4,6 +4,7 @@ mod metrics;
 mod search;
 mod splits;
 mod statistics;
+mod tail;
 
 fn seeded_cases() -> proptest::test_runner::Config {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
