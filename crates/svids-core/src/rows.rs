@@ -151,7 +151,7 @@ impl<'a> Rows<'a> {
     ///
     /// # Panics
     /// Like a slice, if `index` is not below [`Rows::len`].
-    #[inline]
+    #[inline(always)]
     pub fn row(&self, index: usize) -> Row<'_> {
         let (span, columns) = match &self.sparse {
             None => (index * self.width..(index + 1) * self.width, None),

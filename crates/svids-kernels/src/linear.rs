@@ -9,7 +9,12 @@ use crate::Kernel;
 pub fn dot(row: Row<'_>, weights: &[f64]) -> f64 {
     // Four sums by column number shorten the chain of additions, and agree between dense and sparse storage.
     let mut sums = [0.0; 4];
-    let mut add = |column: usize, value: f64| sums[column % 4] += value * weights.get(column).unwrap_or(&0.0);
+    // Adding zero to the other three keeps the sums in registers.
+    const LANE: [[f64; 4]; 4] = [[1., 0., 0., 0.], [0., 1., 0., 0.], [0., 0., 1., 0.], [0., 0., 0., 1.]];
+    let mut add = |column: usize, value: f64| {
+        let term = value * weights.get(column).unwrap_or(&0.0);
+        sums = std::array::from_fn(|k| sums[k] + term * LANE[column % 4][k]);
+    };
     match Kernel::Linear.narrow_row(row) {
         Row::Dense(values) => {
             let len = values.len().min(weights.len());

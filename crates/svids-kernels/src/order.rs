@@ -11,9 +11,9 @@ use crate::simd::SimdLoop;
 /// The rows whose sort keys one thread computes at a time.
 const SHARE: usize = 2048;
 
-/// The numbers of `count` rows, in an order that puts those with the same zeros and ones together, and short ones first.
-/// Adjacent queries then share partial sums, and the processor predicts their equal loop lengths. The sort is stable.
-/// More than 2^32 rows are left in their order.
+/// The numbers of `count` rows, in an order that puts those with the same zeros and ones together, and short ones
+/// first. Adjacent queries then share partial sums, and the processor predicts their equal loop lengths. The sort is
+/// stable. More than 2^32 rows are left in their order.
 pub fn order_by_pattern<'a>(count: usize, row: &(dyn Fn(usize) -> Row<'a> + Sync)) -> Vec<usize> {
     if u32::try_from(count).is_err() {
         return (0..count).collect();

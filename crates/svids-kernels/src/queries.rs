@@ -238,8 +238,8 @@ impl<T: Real> Queries<T> {
         if of_differences { &mut self.differences } else { &mut self.products }
     }
 
-    /// Adds a sum of squared differences from the ones of `mask`, over `all` columns or only its zeros and ones. Returns
-    /// its base.
+    /// Adds a sum of squared differences from the ones of `mask`, over `all` columns or only its zeros and ones.
+    /// Returns its base.
     #[inline(always)]
     fn share(&mut self, mask: &[[u64; 2]], width: usize, all: bool) -> usize {
         let (start, at, number) = (self.columns.len(), self.values.len(), self.common.len());

@@ -10,6 +10,7 @@ mod multiclass;
 mod one_class;
 mod path;
 mod qp;
+mod regression;
 mod settings;
 
 pub use classify::{NuSvc, Svc};
@@ -24,6 +25,7 @@ pub use multiclass::{Multiclass, MulticlassFit};
 pub use ndarray;
 pub use one_class::{OneClass, Svdd};
 pub use path::CostPath;
+pub use regression::{NuSvr, RegressionFit, Svr};
 pub use settings::{Report, Settings, Stop};
 pub use svids_core::{
     Control, DataError, DecisionFunction, Estimator, Label, Progress, Row, Rows, ToLabel, TrainingSet, Update,

@@ -155,7 +155,7 @@ impl OnlineSvm {
     /// The current decision value of `row`. Until both classes have been seen it is the sign of the one seen, or 0.
     pub fn decision_value(&self, row: Row<'_>) -> Result<f64, Error> {
         self.check_row(row)?;
-        Ok(self.scores(&[row])[0])
+        Ok(self.decision_values(&[row])[0])
     }
 
     /// The current model, which scores many rows faster.

@@ -58,7 +58,7 @@ impl Selection {
             let (rows, labels): (Vec<_>, Vec<_>) = pool[start..end].iter().rev().map(view).unzip();
             let criterion =
                 |(score, label): (f64, Label)| if self == Self::Gradient { label.sign() * score } else { score.abs() };
-            criteria.extend(learner.scores(&rows).into_iter().zip(labels).map(criterion));
+            criteria.extend(learner.decision_values(&rows).into_iter().zip(labels).map(criterion));
         }
         let best = (0..criteria.len()).min_by(|a, b| criteria[*a].total_cmp(&criteria[*b])).unwrap_or(0);
         criteria.remove(best);

@@ -111,7 +111,7 @@ impl OnlineSvm {
     }
 
     /// The decision function at each of `rows`.
-    pub(super) fn scores(&self, rows: &[Row<'_>]) -> Vec<f64> {
+    pub(super) fn decision_values(&self, rows: &[Row<'_>]) -> Vec<f64> {
         let sums = rows.iter().zip(self.matrix.project(rows, &self.alphas));
         sums.map(|(row, sum)| self.bias() + if self.is_too_coarse_for(*row) { self.plain_sum(*row) } else { sum })
             .collect()
@@ -200,7 +200,8 @@ impl OnlineSvm {
         self.step(self.pair.up.index, self.pair.low.index, self.pair.gap());
     }
 
-    /// An SMO step that raises member `i` and lowers member `j`, if their KKT violation, `slope`, is above the tolerance.
+    /// An SMO step that raises member `i` and lowers member `j`, if their KKT violation, `slope`, is above the
+    /// tolerance.
     fn step(&mut self, i: usize, j: usize, slope: f64) {
         if slope <= self.params.tolerance {
             return;

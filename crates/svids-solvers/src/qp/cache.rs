@@ -53,6 +53,11 @@ impl<'a, T: Real> Cache<'a, T> {
         self.starts[row].is_some()
     }
 
+    /// The kernel values that have been computed.
+    pub fn values(&self) -> usize {
+        self.used * svids_kernels::LANES
+    }
+
     /// The rows that can still be computed.
     pub fn room(&self) -> usize {
         (self.memory.len() - self.used) / self.stride

@@ -1,7 +1,7 @@
 //! Recursive decomposition (Osuna, Freund and Girosi, 1997; Joachims, 1999).
 //!
-//! Each round selects a working set, solves that subproblem with the other variables fixed, and updates their gradients.
-//! A large subproblem is decomposed in turn, so that all rows are visited only a few times.
+//! Each round selects a working set, solves that subproblem with the other variables fixed, and updates their
+//! gradients. A large subproblem is decomposed in turn, so that all rows are visited only a few times.
 
 use svids_core::{Control, Progress};
 use svids_kernels::Precision;
@@ -14,8 +14,8 @@ use crate::{Error, KernelError, Settings, Stop};
 /// The share of a problem's variables in its first working set. It doubles, up to a half, while progress is slow.
 const FIRST_SHARE: f64 = 1.0 / 6.0;
 
-/// A subproblem is solved until its gap is its parent's divided by one of these: at the top level, at a lower level, and
-/// where it holds only some of the free variables.
+/// A subproblem is solved until its gap is its parent's divided by one of these: at the top level, at a lower level,
+/// and where it holds only some of the free variables.
 const GAP_REDUCTION: [f64; 3] = [12.0, 4.0, 3.0];
 
 /// A subproblem whose target gap is within this many tolerances is solved to the tolerance, which saves a round. The
@@ -33,6 +33,9 @@ pub(super) struct Solver<'a> {
     pub arena: Arena,
     pub steps: u64,
     pub max_steps: u64,
+    /// Roughly the processor cycles spent so far, and the number at which the solve halts.
+    cycles: f64,
+    pub max_cycles: f64,
     /// Set to end the solve early. Each level still updates its gradients on the way out.
     pub halted: Option<Stop>,
     pub control: &'a Control,
@@ -67,11 +70,26 @@ impl<'a> Solver<'a> {
             arena: Arena::default(),
             steps: 0,
             max_steps: settings.max_steps.unwrap_or(50_000_000 + 100 * variables.len() as u64),
+            cycles: 0.0,
+            max_cycles: f64::INFINITY,
             halted: None,
             control: &settings.control,
             gap: f64::INFINITY,
             max_smo_size: usize::MAX,
         })
+    }
+
+    /// The gap to aim for. In `f32` it leaves room for rounding, so that the check in `f64` seldom needs another round.
+    pub fn target(&self, tolerance: f64) -> f64 {
+        if self.precision == Precision::Single { 0.8 * tolerance } else { tolerance }
+    }
+
+    /// Counts `cycles` of work, and halts the solve once there have been too many.
+    pub fn spend(&mut self, cycles: f64) {
+        self.cycles += cycles;
+        if self.cycles > self.max_cycles {
+            self.halted.get_or_insert(Stop::StepLimit);
+        }
     }
 
     /// Reports progress, and fails if the job has been cancelled.
@@ -141,10 +159,13 @@ impl<'a> Solver<'a> {
                 self.halted.get_or_insert(Stop::Precision);
             }
             self.merge(set, &selected, &subproblem)?;
+            // Only the linear kernel has a limit on cycles, and its products cost about this much.
+            self.spend(set.len() as f64 * (100.0 + 20.0 * self.cycles_per_value));
         }
     }
 
-    /// Copies the solved `subproblem` back into `set`, and updates the other gradients with the coefficients that changed.
+    /// Copies the solved `subproblem` back into `set`, and updates the other gradients with the coefficients that
+    /// changed.
     fn merge(&self, set: &mut [Variable], selected: &[usize], subproblem: &[Variable]) -> Result<(), Error> {
         let mut outside = vec![true; set.len()];
         let mut changes = Vec::new();

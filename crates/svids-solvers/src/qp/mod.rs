@@ -6,6 +6,7 @@
 
 mod cache;
 mod decomposition;
+mod linear;
 mod matrix;
 mod repair;
 mod select;
@@ -16,6 +17,7 @@ mod variable;
 use svids_kernels::Precision;
 
 use self::decomposition::Solver;
+use self::linear::LinearMethod;
 pub(crate) use self::matrix::{Gram, Matrix};
 pub(crate) use self::repair::{follow_bounds, repair};
 use self::variable::Kkt;
@@ -108,14 +110,23 @@ fn solve_in_order(
         solver.recompute(variables, solver.precision, |_| true)?;
         carried = 0.0;
     }
+    if let Some(method) = LinearMethod::choose(matrix, variables) {
+        solver.max_cycles = method.smo_cycles;
+        solver.decompose(variables, solver.target(tolerance), 0)?;
+        solver.max_cycles = f64::INFINITY;
+        solver.halted = None;
+        if Kkt::of(variables).gap() > solver.target(tolerance) && solver.steps < solver.max_steps {
+            solver.steps += method.solve(variables, settings, solver.max_steps - solver.steps)?;
+            solver.recompute(variables, solver.precision, |_| true)?;
+            carried = 0.0;
+        }
+    }
     let mut corrections = 0;
     loop {
+        solver.decompose(variables, solver.target(tolerance), 0)?;
         if solver.precision == Precision::Double {
-            solver.decompose(variables, tolerance, 0)?;
             break;
         }
-        // The slack leaves room for rounding, so that the check in f64 seldom needs another round.
-        solver.decompose(variables, 0.8 * tolerance, 0)?;
         correct(&solver, variables, tolerance, carried.max(norm(variables)))?;
         if solver.halted.is_some() || Kkt::of(variables).gap() <= tolerance {
             break;

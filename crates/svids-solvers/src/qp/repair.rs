@@ -36,8 +36,8 @@ pub(crate) fn repair(group: &mut [Variable], sum: f64) {
 
 /// Scales a C-SVC start that was optimal for another C, so that what was at the old bounds is at the new ones.
 ///
-/// Otherwise all of those would be free, which is slower than a cold start. The old C is recognised by several variables
-/// of each class having the same, largest ratio of coefficient to bound.
+/// Otherwise all of those would be free, which is slower than a cold start. The old C is recognised by several
+/// variables of each class having the same, largest ratio of coefficient to bound.
 pub(crate) fn follow_bounds(variables: &mut [Variable]) {
     let ratio = |v: &Variable| v.alpha / (v.upper + v.lower);
     let largest = variables.iter().map(ratio).fold(0.0, f64::max);

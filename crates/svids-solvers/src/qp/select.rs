@@ -32,8 +32,8 @@ impl Selector {
     }
 }
 
-/// The `preferred` variables, then the worst KKT violators, then those nearest to violating. Each side of each group's bias
-/// gets a share, so that pairs can form.
+/// The `preferred` variables, then the worst KKT violators, then those nearest to violating. Each side of each group's
+/// bias gets a share, so that pairs can form.
 fn top(set: &[Variable], kkt: &Kkt, size: usize, preferred: impl Fn(usize) -> bool) -> Vec<usize> {
     const PREFERRED: u64 = 1 << 63;
     let biases = kkt.biases();

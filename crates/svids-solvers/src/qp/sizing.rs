@@ -15,6 +15,11 @@ const MANY_FREE: usize = 3000;
 /// Where each free variable overlaps with fewer others than this, a step seldom needs a row a second time.
 const FEW_NEIGHBOURS: f64 = 8.0;
 
+/// Roughly the processor cycles that an SMO step takes among `size` variables.
+pub(super) fn cycles_per_step(size: usize) -> f64 {
+    (300 + if size > MANY_FREE { 3 * size } else { size }) as f64
+}
+
 impl Solver<'_> {
     /// Whether a kernel value costs much more than copying it.
     pub(super) fn is_expensive(&self) -> bool {

@@ -9,6 +9,7 @@ use svids_kernels::{Block, LANES, Real};
 
 use super::cache::Cache;
 use super::decomposition::Solver;
+use super::sizing::cycles_per_step;
 use super::variable::{Kkt, Variable, pair_step};
 use crate::{Error, Stop};
 
@@ -101,7 +102,11 @@ impl<T: Real> Smo<'_, T> {
             );
         }
         let mut earlier: Option<Vec<f64>> = None;
+        let (mut counted_steps, mut counted_values) = (solver.steps, 0);
         loop {
+            let step_cycles = (solver.steps - counted_steps) as f64 * cycles_per_step(self.variables.len());
+            solver.spend(step_cycles + (self.cache.values() - counted_values) as f64 * solver.cycles_per_value);
+            (counted_steps, counted_values) = (solver.steps, self.cache.values());
             let kkt = Kkt::of(&self.variables);
             if kkt.gap() <= tolerance || solver.halted.is_some() {
                 return Ok(true);

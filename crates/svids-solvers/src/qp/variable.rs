@@ -102,8 +102,8 @@ impl Kkt {
         self.0[0].free + self.0[1].free
     }
 
-    /// Each group's bias: the mean gradient of its free variables or, if there are none, the middle of the interval that
-    /// the KKT conditions allow.
+    /// Each group's bias: the mean gradient of its free variables or, if there are none, the middle of the interval
+    /// that the KKT conditions allow.
     pub fn biases(&self) -> [f64; 2] {
         self.0.map(|group| match (group.up.is_finite(), group.low.is_finite()) {
             _ if group.free > 0 => group.free_sum / group.free as f64,

@@ -4,7 +4,9 @@ mod batch;
 mod lasvm;
 mod libsvm;
 mod limits;
+mod linear;
 #[cfg(feature = "linfa")]
 mod linfa;
 mod precision;
+mod regression;
 mod support;

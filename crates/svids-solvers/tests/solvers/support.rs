@@ -31,14 +31,14 @@ pub fn times_kernel(kernel: Kernel, rows: &Rows<'_>, coefficients: &[f64]) -> Ve
 
 /// The largest violation by a pair, after checking that each coefficient lies between 0 and its signed bound.
 pub fn gap(coefficients: &[f64], bounds: &[f64], gradient: &[f64]) -> f64 {
-    let (mut rising, mut falling) = (f64::NEG_INFINITY, f64::INFINITY);
+    let (mut up, mut low) = (f64::NEG_INFINITY, f64::INFINITY);
     for ((a, bound), g) in coefficients.iter().zip(bounds).zip(gradient) {
         let (lower, upper, slack) = (bound.min(0.0), bound.max(0.0), 1e-12 * bound.abs());
         assert!((lower - slack..=upper + slack).contains(a), "{a} is outside its bound {bound}");
-        rising = if *a < upper - slack { rising.max(*g) } else { rising };
-        falling = if *a > lower + slack { falling.min(*g) } else { falling };
+        up = if *a < upper - slack { up.max(*g) } else { up };
+        low = if *a > lower + slack { low.min(*g) } else { low };
     }
-    rising - falling
+    up - low
 }
 
 /// Checks a C-SVC fit, its report and its scores against the optimality conditions. `costs` has each row's bound.
