@@ -2,6 +2,7 @@
 
 mod detect;
 mod eval;
+mod hint;
 mod inspect;
 mod json;
 mod libsvm;
@@ -60,7 +61,7 @@ fn run(arguments: Arguments) -> anyhow::Result<()> {
 fn main() -> ExitCode {
     match run(Arguments::parse()) {
         Err(error) if !terminal::is_closed_pipe(&error) => {
-            terminal::say("error", format_args!("{error:#}"));
+            terminal::say("error", hint::of_any(&error));
             ExitCode::FAILURE
         }
         _ => ExitCode::SUCCESS,

@@ -28,6 +28,20 @@ pub enum DataError {
         /// What is wrong with it.
         cause: &'static str,
     },
+    /// A table lacks a column that is asked for.
+    #[error("there is no column `{0}`")]
+    NoColumn(String),
+    /// Two columns of a table have one name.
+    #[error("two columns are named `{0}`")]
+    RepeatedColumn(String),
+    /// A column holds numbers where symbols are expected, or the reverse.
+    #[error("column `{column}` must hold {expected}")]
+    ColumnType {
+        /// Its name.
+        column: String,
+        /// `"numbers"` or `"symbols"`.
+        expected: &'static str,
+    },
     /// A sample weight is negative, NaN or infinite.
     #[error("the weight of row {row} is {weight}; weights must be finite and not negative")]
     Weight {
@@ -53,6 +67,11 @@ pub enum DataError {
 }
 
 impl DataError {
+    /// The error for a `column` that does not hold what is `expected`.
+    pub fn column_type(column: &str, expected: &'static str) -> Self {
+        Self::ColumnType { column: column.to_owned(), expected }
+    }
+
     /// Checks that there are `expected` of `what`.
     pub fn check_length(what: &'static str, expected: usize, found: usize) -> Result<(), Self> {
         if expected == found { Ok(()) } else { Err(Self::Length { what, expected, found }) }

@@ -2,10 +2,12 @@ use std::fmt;
 use std::io;
 use std::sync::Arc;
 
+use svids_core::{Cancelled, DataError};
+
 /// A fault in the input, with its place. It prints as `file:line: cause`.
 #[derive(Debug, Clone, thiserror::Error)]
 pub struct Error {
-    /// The file, or `archive/member`.
+    /// The file, or `archive/member`. It is empty for data in memory.
     pub source_name: Arc<str>,
     /// The line, from 1, where the fault has one.
     pub line: Option<u64>,
@@ -45,12 +47,73 @@ pub enum Cause {
     /// The text breaks the rules of its format.
     #[error("{0}")]
     Invalid(String),
+    /// A JSON record belongs to another kind of log than the training data.
+    #[error("this record is from another kind of log than the training data: it has {has:?} and lacks {lacks:?}")]
+    OtherLog {
+        /// A key that training did not have.
+        has: String,
+        /// A column that training had.
+        lacks: String,
+    },
+    /// The input cannot be read as the settings stand.
+    #[error("{0}")]
+    NeedsSetting(String, Remedy),
+    /// Parts of the data do not fit together.
+    #[error(transparent)]
+    Data(DataError),
+    /// The reading was cancelled through its `Control`.
+    #[error(transparent)]
+    Cancelled(Cancelled),
+}
+
+/// The setting that would let an input be read. A front end names it in its own words.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Remedy {
+    /// Name the column of labels, or give the class of the whole input.
+    Label,
+    /// Name the label of normal records.
+    NormalLabel,
+    /// Give the class of the whole input.
+    GivenClass,
+    /// The labels contradict the given class: read them as labels, or say what they mean.
+    Class,
+    /// Leave the column out.
+    Ignore,
+    /// Keep a column that was left out.
+    Keep,
+    /// Read the column as categories.
+    Symbolic,
+    /// Name the encoding of the text.
+    Encoding,
+}
+
+impl Remedy {
+    pub(crate) fn of(self, message: impl Into<String>) -> Cause {
+        Cause::NeedsSetting(message.into(), self)
+    }
+}
+
+impl From<DataError> for Error {
+    fn from(error: DataError) -> Self {
+        Self::new("", None, Cause::Data(error))
+    }
+}
+
+impl From<Cancelled> for Error {
+    fn from(cancelled: Cancelled) -> Self {
+        Self::new("", None, Cause::Cancelled(cancelled))
+    }
 }
 
 impl Error {
     /// An error with any cause.
     pub fn new(source_name: impl Into<Arc<str>>, line: Option<u64>, cause: impl Into<Cause>) -> Self {
         Self { source_name: source_name.into(), line, cause: cause.into() }
+    }
+
+    /// The setting that would help, if one would.
+    pub fn remedy(&self) -> Option<Remedy> {
+        if let Cause::NeedsSetting(_, remedy) = self.cause { Some(remedy) } else { None }
     }
 
     /// An error that `message` explains.
@@ -62,6 +125,7 @@ impl Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.line {
+            _ if self.source_name.is_empty() => self.cause.fmt(f),
             Some(line) => write!(f, "{}:{line}: {}", self.source_name, self.cause),
             None => write!(f, "{}: {}", self.source_name, self.cause),
         }

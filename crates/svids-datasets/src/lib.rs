@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod compression;
+mod dataset;
 mod error;
 mod format;
 mod input;
@@ -11,15 +12,22 @@ mod lines;
 mod options;
 #[cfg(feature = "parquet")]
 mod parquet;
+mod pipeline;
 mod recognise;
+mod samples;
+mod schema;
 pub mod sea;
 mod table;
 mod trace;
 mod walk;
 
-pub use error::{Cause, Error};
+pub use dataset::{Counts, Dataset, DatasetReader, Inputs};
+pub use error::{Cause, Error, Remedy};
 pub use format::{Format, Shape, UnknownFormat};
 pub use input::{Input, for_each_input, for_each_stream};
 pub use options::{Encoding, Options, UnknownEncoding};
-pub use table::{Batch, Cell, Chunk, Column, Columns, Declared, Numbers, Record, TableReader, column_key, read_table};
+pub use pipeline::read_table;
+pub use samples::{CallTraces, Form, Samples, copies_by_key, halves, symbol_of};
+pub use schema::{Bound, ColumnSpec, ExcludedColumn, ExclusionReason, Field, Identity, Schema, ValueKind};
+pub use table::{Batch, Cell, Chunk, Column, Columns, Declared, Numbers, Record, TableReader, column_key};
 pub use trace::{Event, Symbols, Trace, TraceReader, Traces, read_traces};

@@ -6,6 +6,8 @@ pub const LINE_BYTES: usize = 64 << 20;
 pub const BUFFERED_PARQUET_BYTES: usize = 1 << 30;
 /// The most columns in a table, or distinct keys in a batch of JSON records.
 pub const COLUMNS: usize = 65_536;
+/// The most distinct values in a column of categories or labels.
+pub const CATEGORIES: usize = 100_000;
 /// The most lines that one quoted CSV field may span.
 pub const QUOTED_LINES: usize = 100;
 /// The most distinct call names in a set of traces, and the most hosts in an audit log.

@@ -1,8 +1,9 @@
 //! Tells formats apart by their first lines. A majority decides, so a bad first record does not change the format.
 
 use crate::lines::{Lines, line_ranges};
+use crate::table::{is_zeek_json, libsvm};
 use crate::trace::{auditd, is_system_call, is_whole_number, strace, syslog};
-use crate::{Cause, Cell, Format, Options, Shape, libsvm};
+use crate::{Cause, Cell, Format, Options, Shape};
 
 const SAMPLE_LINES: usize = 24;
 const SAMPLE_WORDS: usize = 32;
@@ -74,7 +75,7 @@ pub(crate) fn recognise(lines: &Lines<'_>, options: &Options) -> Result<Option<F
     } else if &**first == "[" || &**first == "{" || first.starts_with("[{") {
         return Err("this is one JSON document; write one object on each line, as `jq -c '.[]'` does".into());
     } else if most(&|line| line.starts_with('{')) {
-        Some(if any(&|line| line.contains("\"id.orig_h\"")) { Format::ZeekJson } else { Format::Jsonl })
+        Some(if any(&is_zeek_json) { Format::ZeekJson } else { Format::Jsonl })
     } else if any(&auditd::looks_like) {
         Some(Format::Auditd)
     } else if any(&strace::looks_like) {

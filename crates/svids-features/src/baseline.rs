@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::require;
+use crate::error::wrong_type;
 use crate::numbers::{finite, signed_log, spread};
-use crate::table::wrong_type;
 use crate::{Column, Error, Table};
 
 /// The spans whose levels are remembered.
@@ -84,7 +84,7 @@ impl Baseline {
             self.follow(&logs, shifts);
         }
         followed.into_iter().for_each(|(position, values)| columns[position].1 = Column::Numbers(values));
-        Table::new(columns)
+        Ok(Table::new(columns)?)
     }
 
     /// The sum of `ln(1 + z^2)` over the columns' distances `z`, so that one wild column cannot outvote the rest.

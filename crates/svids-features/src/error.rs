@@ -7,20 +7,6 @@ pub enum Error {
     /// There is nothing to fit on.
     #[error("there are no rows to fit the features on")]
     Empty,
-    /// A table lacks a column that the transform or its spec names.
-    #[error("there is no column `{0}`")]
-    NoColumn(String),
-    /// Two columns of a table have one name.
-    #[error("two columns are named `{0}`")]
-    RepeatedColumn(String),
-    /// A column holds numbers where symbols are expected, or the reverse.
-    #[error("column `{column}` must hold {expected}")]
-    ColumnType {
-        /// Its name.
-        column: String,
-        /// `"numbers"` or `"symbols"`.
-        expected: &'static str,
-    },
     /// A value is missing, under [`Missing::Error`](crate::Missing::Error).
     #[error("row {row}: column `{column}` has no value")]
     Missing {
@@ -57,4 +43,8 @@ pub enum Error {
 
 pub(crate) fn require(holds: bool, name: &'static str, requirement: &'static str) -> Result<(), Error> {
     if holds { Ok(()) } else { Err(Error::Parameter { name, requirement }) }
+}
+
+pub(crate) fn wrong_type(column: &str, expected: &'static str) -> Error {
+    DataError::column_type(column, expected).into()
 }

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use svids_core::{Rows, distinct_traces};
 
 use crate::error::{Error, require};
-use crate::spare::{SPARE_COLUMNS, build_rows, spare_column, stable_hash};
+use crate::spare::{SPARE_COLUMNS, build_rows, spare_column};
+use crate::stable_hash;
 
 const LONGEST: usize = 1024;
 

@@ -10,17 +10,15 @@ mod spare;
 mod sparse;
 mod spec;
 mod symbols;
-mod table;
 
 pub use baseline::{Baseline, Shifts};
 pub use encoder::Encoder;
 pub use error::Error;
 pub use kgrams::{KGramSpec, KGramWeight, KGrams};
 pub use resample::{oversample, stratified_sample};
-pub use spare::stable_hash;
 pub use sparse::SparseEncoder;
 pub use spec::{EncoderSpec, Missing, Scale, SymbolEncoding, Transform, Unseen};
-pub use table::{Column, Symbols, Table};
+pub use svids_core::{Column, Symbols, Table, stable_hash};
 
 /// The parts of fitted transforms, for programs that save them in a format of their own.
 pub mod fitted {

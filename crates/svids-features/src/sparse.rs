@@ -5,7 +5,8 @@ use svids_core::Rows;
 
 use crate::error::require;
 use crate::numbers::{LARGEST_FEATURE, signed_log};
-use crate::spare::{SPARE_COLUMNS, build_rows, spare_column, stable_hash};
+use crate::spare::{SPARE_COLUMNS, build_rows, spare_column};
+use crate::stable_hash;
 use crate::{EncoderSpec, Error, Scale, Transform};
 
 /// Renumbers the columns that sparse training rows use, however large their numbers, and scales them.

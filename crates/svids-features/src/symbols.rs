@@ -56,7 +56,7 @@ impl SymbolEncoder {
             let rare = || self.rare.binary_search(name).ok().map(|_| self.known.len());
             let in_other_case = || {
                 let mut alike = (0..self.known.len()).filter(|place| self.known[*place].eq_ignore_ascii_case(name));
-                alike.next().filter(|_| alike.next().is_none())
+                alike.next().filter(|_| !column.is_case_sensitive() && alike.next().is_none())
             };
             self.known.binary_search(name).ok().or_else(rare).or_else(in_other_case)
         };

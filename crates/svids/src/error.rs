@@ -95,6 +95,7 @@ impl Error {
         matches!(
             self,
             Self::Cancelled(_)
+                | Self::Input(svids_datasets::Error { cause: svids_datasets::Cause::Cancelled(_), .. })
                 | Self::Solver(svids_solvers::Error::Cancelled(_))
                 | Self::Fuzzy(svids_fuzzy::Error::Solver(svids_solvers::Error::Cancelled(_)))
                 | Self::Strategy(svids_strategies::Error::Cancelled(_))

@@ -1,7 +1,6 @@
 #![doc = include_str!("../README.md")]
 
 mod auto;
-mod data;
 mod detector;
 mod error;
 mod file;
@@ -12,7 +11,6 @@ mod series;
 mod spec;
 
 pub use auto::{Family, UNKNOWN_FAMILY};
-pub use data::{CATEGORIES, CallTraces, Counts, Dataset, Field, Form, Inputs, LeftOut, Samples, Schema, Why};
 pub use detector::{
     Detector, LIVE_PROCESSES, Live, MemberSummary, Reason, Scored, Summary, UpdateReport, Verdict, WindowVerdict,
 };
@@ -22,11 +20,13 @@ pub use model::{Features, Member, Model, Output};
 pub use search::{SearchCell, SearchReport, search};
 pub use series::History;
 pub use spec::{
-    AutoSpec, ColumnSpec, FeatureSpec, Grid, KernelSpec, LasvmSpec, LiveSpec, Method, OneClassSpec, Passes, Rule,
-    SearchSpec, Spec,
+    AutoSpec, FeatureSpec, Grid, KernelSpec, LasvmSpec, LiveSpec, Method, OneClassSpec, Passes, Rule, SearchSpec, Spec,
 };
 pub use svids_core::{Control, Label, Progress, Rows};
-pub use svids_datasets::{Batch, Event, Format, Shape};
+pub use svids_datasets::{
+    Batch, CallTraces, ColumnSpec, Counts, Dataset, Event, ExcludedColumn, ExclusionReason, Field, Form, Format,
+    Inputs, Samples, Schema, Shape, ValueKind,
+};
 pub use svids_eval::{Calibration, Drift, DriftNotice, Evaluation, Metric, Rates, TypeRate};
 pub use svids_features::{Column, EncoderSpec, KGramSpec, Symbols, Table};
 pub use svids_kernels::Kernel;

@@ -6,7 +6,7 @@ use svids::{Batch, Detector, Reason, Scored, Verdict, WindowVerdict};
 use svids_datasets::Record;
 
 use super::group::GroupedAlert;
-use crate::json;
+use crate::{hint, json};
 
 /// What is to be written.
 #[derive(Clone, Copy)]
@@ -83,7 +83,7 @@ impl<'a> Evidence<'a> {
 
 impl Findings {
     pub fn fault(error: &anyhow::Error) -> Self {
-        Self { faults: vec![format!("{error:#}")], ..Self::default() }
+        Self { faults: vec![hint::of_any(error)], ..Self::default() }
     }
 }
 
@@ -103,7 +103,7 @@ impl Style {
     ) -> Result<Findings> {
         let mut errors: Vec<_> = batch.errors().iter().chain(&scored.errors).collect();
         errors.sort_by_key(|error| error.line);
-        let mut findings = Findings { faults: errors.iter().map(ToString::to_string).collect(), ..Findings::default() };
+        let mut findings = Findings { faults: errors.into_iter().map(hint::of_input).collect(), ..Findings::default() };
         let (source, opening) = (batch.source(), opening(batch.source())?);
         let mut judgements = vec![Vec::new(); scored.verdicts.len()];
         findings.outcomes.reserve(batch.len());

@@ -56,6 +56,7 @@ impl Scorer {
     fn table(&self, mut reader: TableReader<'_>) -> Result<()> {
         let mut history = History::default();
         let mut is_first = true;
+        self.detector.schema().prepare(&mut reader);
         let failed = Arc::new(AtomicBool::new(false));
         while let Some(chunk) = reader.next_chunk()?.filter(|_| !failed.load(Ordering::Relaxed)) {
             // The first chunk is scored here, so that a missing column ends the input at once and is told once.

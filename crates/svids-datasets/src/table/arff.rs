@@ -138,12 +138,3 @@ fn sparse_row(text: &str, batch: &mut Batch) -> Result<(), Cause> {
         after => Err(Cause::expected("the end of the row", after)),
     }
 }
-
-#[cfg(feature = "parquet")]
-impl<'a> super::TableReader<'a> {
-    /// Reads rows in ARFF's syntax whose columns are already known.
-    pub(crate) fn with_columns(lines: Lines<'a>, columns: Columns) -> Self {
-        let format = columns.format();
-        Self { lines, format, layout: Arc::new(super::Layout::Arff(Arc::new(columns))), zeek: Default::default() }
-    }
-}

@@ -6,11 +6,8 @@ use foldhash::{HashMap, HashMapExt};
 use svids_core::Duplicates;
 
 use super::cell::{Decimal, common_number};
-use super::split::split_plain;
+use super::split::{Span, split_plain};
 use crate::{Cause, Cell, Columns, Error, Format};
-
-/// Where a field lies in a batch's text.
-pub(super) type Span = [u32; 2];
 
 /// Consecutive records of one input, and the bad records among them.
 #[derive(Debug, Clone)]
@@ -28,6 +25,8 @@ pub struct Batch {
     pub(super) keys: Vec<u32>,
     pub(super) indices: Vec<u32>,
     pub(super) values: Vec<f64>,
+    /// Whether some bytes were not valid in the encoding, and became replacement characters.
+    pub(super) undecoded: bool,
     entries: Vec<Entry>,
     errors: Vec<Error>,
 }
@@ -70,7 +69,21 @@ pub struct Record<'a> {
 impl Batch {
     pub(super) fn new(source: Arc<str>, columns: Arc<Columns>, decimal: Decimal) -> Self {
         let (text, spans, separator, shrunk, keys, indices, values, entries, errors) = Default::default();
-        Self { source, columns, decimal, text, spans, separator, shrunk, keys, indices, values, entries, errors }
+        Self {
+            source,
+            columns,
+            decimal,
+            text,
+            spans,
+            separator,
+            shrunk,
+            keys,
+            indices,
+            values,
+            undecoded: false,
+            entries,
+            errors,
+        }
     }
 
     /// A batch of fields that are already split, such as a data frame's. Its lines count the rows from 1.
@@ -134,6 +147,10 @@ impl Batch {
     /// The columns. They can differ between the batches of one input, as JSON keys and headers in mid-stream do.
     pub fn columns(&self) -> &Arc<Columns> {
         &self.columns
+    }
+
+    pub(crate) fn has_undecoded_bytes(&self) -> bool {
+        self.undecoded
     }
 
     /// The number of good records.
@@ -214,6 +231,8 @@ impl Batch {
                 keys.extend_from_slice(text.as_bytes());
                 // No text holds this byte.
                 keys.push(0xff);
+                // A JSON key that is absent can make a bad record of one that a null would not.
+                keys.extend((text.is_empty() && !record.has(run[0])).then_some(0xfe));
             }
             ends.push(keys.len());
         }
@@ -230,6 +249,7 @@ impl Batch {
     /// A copy of some records. Panics if one does not exist.
     pub fn select(&self, indices: &[usize]) -> Self {
         let mut chosen = Self::new(self.source.clone(), self.columns.clone(), self.decimal);
+        chosen.undecoded = self.undecoded;
         for record in indices.iter().map(|index| self.record(*index)) {
             match (self.separator.is_some(), record.spans.first(), record.spans.last()) {
                 (true, Some([start, _]), Some([_, end])) => {
@@ -272,6 +292,12 @@ impl<'a> Record<'a> {
         keys.binary_search(&u32::try_from(column).ok()?).ok().map(|position| self.spans[position])
     }
 
+    /// Whether the record has this column at all, which in JSON it need not.
+    #[inline]
+    pub fn has(self, column: usize) -> bool {
+        self.span(column).is_some()
+    }
+
     /// A field's text, unquoted and trimmed. It is empty where the field is unset or there is no such column.
     #[inline]
     pub fn text(self, column: usize) -> &'a str {
@@ -309,7 +335,11 @@ impl<'a> Record<'a> {
 
     /// An error that names this record's file and line.
     pub fn error(self, message: impl Into<String>) -> Error {
-        Error::invalid(self.batch.source.clone(), Some(self.line()), message)
+        self.fault(Cause::Invalid(message.into()))
+    }
+
+    pub(crate) fn fault(self, cause: Cause) -> Error {
+        Error::new(self.batch.source.clone(), Some(self.line()), cause)
     }
 }
 

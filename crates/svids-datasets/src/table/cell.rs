@@ -90,6 +90,9 @@ fn spelled_number(text: &str, decimal: Decimal) -> Option<f64> {
     if let Some(magnitude) = text.strip_prefix('\u{2212}').filter(|rest| !rest.starts_with(['\u{2212}', '-'])) {
         return plain_number(magnitude).or_else(|| spelled_number(magnitude, decimal)).map(|value| -value);
     }
+    if let Some(sign @ ("" | "+" | "-")) = text.strip_suffix('\u{221e}') {
+        return Some(if sign == "-" { f64::NEG_INFINITY } else { f64::INFINITY });
+    }
     if !matches!(text.as_bytes(), [b'0'..=b'9' | b'-' | b'+' | b'.' | b',', _, ..]) {
         return None;
     }

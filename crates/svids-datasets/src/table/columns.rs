@@ -28,6 +28,14 @@ pub enum Declared {
     Address,
 }
 
+impl Declared {
+    /// The type of a JSON key with values of two types. Zeek writes an unknown time as the number 0.
+    #[inline]
+    fn merged(first: Option<Self>, second: Option<Self>) -> Option<Self> {
+        if first == Some(Self::Number) && second == Some(Self::Time) { second } else { first.or(second) }
+    }
+}
+
 /// The columns of a table, whose names all differ by [`column_key`].
 #[derive(Debug, Clone)]
 pub struct Columns {
@@ -35,6 +43,8 @@ pub struct Columns {
     columns: Vec<Column>,
     /// Each key's column, and how many columns were given that name.
     positions: HashMap<String, (usize, usize)>,
+    /// The column of each key that has dots, under the key with `_` in their place.
+    undotted: HashMap<String, usize>,
     has_names: bool,
 }
 
@@ -44,9 +54,20 @@ pub fn column_key(name: &str) -> String {
     words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_").to_lowercase()
 }
 
+/// Zeek and the tools that store its logs can be set to write `id.orig_h` as `id_orig_h`.
+pub(crate) fn undotted_key(name: &str) -> String {
+    column_key(&name.replace('.', "_"))
+}
+
 impl Columns {
     pub(crate) fn new(format: Format) -> Self {
-        Self { format, columns: Vec::new(), positions: HashMap::default(), has_names: true }
+        Self {
+            format,
+            columns: Vec::new(),
+            positions: HashMap::default(),
+            undotted: HashMap::default(),
+            has_names: true,
+        }
     }
 
     pub(crate) fn named(format: Format, names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self, Cause> {
@@ -71,6 +92,9 @@ impl Columns {
             *uses += 1;
         }
         self.positions.insert(column_key(&name), (position, 1));
+        if name.contains('.') {
+            self.undotted.entry(undotted_key(&name)).or_insert(position);
+        }
         self.columns.push(Column { name, declared, absent: String::new() });
         Ok(&mut self.columns[position])
     }
@@ -80,10 +104,47 @@ impl Columns {
         self.format
     }
 
-    /// The column with this name, compared by [`column_key`].
-    pub fn position(&self, name: &str) -> Option<usize> {
+    /// Adds the columns of `other` that these lack.
+    pub(crate) fn merge(&mut self, other: &Self) -> Result<(), Cause> {
+        if self.columns == other.columns {
+            return Ok(());
+        }
+        let known: Vec<Option<usize>> = other.iter().map(|column| self.position(&column.name)).collect();
+        for (column, known) in other.iter().zip(known) {
+            match known.map(|at| &mut self.columns[at].declared) {
+                Some(declared) if self.format.omits_unset() => *declared = Declared::merged(*declared, column.declared),
+                Some(_) => {}
+                None => drop(self.push(&column.name, column.declared)?),
+            }
+        }
+        Ok(())
+    }
+
+    /// Notes the type of one more value of a column.
+    #[inline]
+    pub(super) fn declare(&mut self, column: usize, declared: Declared) {
+        let known = &mut self.columns[column].declared;
+        *known = Declared::merged(*known, Some(declared));
+    }
+
+    /// The column whose name has the same [`column_key`].
+    pub(super) fn exact_position(&self, name: &str) -> Option<usize> {
         // Most names are their own keys.
         self.positions.get(name).or_else(|| self.positions.get(&column_key(name))).map(|(position, _)| *position)
+    }
+
+    /// The column with this name, compared by [`column_key`]. Failing that, dots count as underscores.
+    pub fn position(&self, name: &str) -> Option<usize> {
+        self.exact_position(name).or_else(|| {
+            let key = undotted_key(name);
+            self.exact_position(&key).or_else(|| self.undotted.get(&key).copied())
+        })
+    }
+
+    /// The column that a user calls `name`. The columns of a table with no header also go by their number.
+    pub fn find(&self, name: &str) -> Option<usize> {
+        let numbered = || name.parse::<usize>().ok().filter(|n| !self.has_names && (1..=self.len()).contains(n));
+        self.position(name).or_else(|| numbered().map(|number| number - 1))
     }
 
     /// False when the file has no header and the names are `column1`, `column2` and so on.

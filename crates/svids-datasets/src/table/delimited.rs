@@ -79,12 +79,20 @@ impl Delimited {
             match split.map_err(Cause::from).and_then(|()| self.settle(&mut batch, first)) {
                 Ok(true) => batch.close(line, Ok(())),
                 Ok(false) => batch.discard(),
-                Err(_) if is_comment(record) => batch.discard(),
+                Err(_) if is_comment(record) || self.is_nfdump_summary(record) => batch.discard(),
                 Err(cause) => batch.close(line, Err(cause)),
             }
             line += if has_quotes { memchr_iter(b'\n', record.as_bytes()).count() as u64 } else { 1 };
         }
         batch
+    }
+
+    /// Whether `record` is one of the three lines that `nfdump -o csv` ends with.
+    fn is_nfdump_summary(&self, record: &str) -> bool {
+        let fields = self.dialect.fields(record);
+        let is_totals =
+            || fields.len() == 6 && (fields[0] == "flows" || fields.iter().all(|f| f.parse::<u64>().is_ok()));
+        self.header.iter().take(3).eq(["ts", "te", "td"]) && (fields == ["Summary"] || is_totals())
     }
 
     /// Checks the fields from `first` on. False means a blank row or the header again.

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
-use super::batch::Span;
-use super::cell::Decimal;
+use super::cell::{Decimal, plain_number};
+use super::split::Span;
 use super::zeek;
 use crate::lines::Block;
-use crate::{Batch, Cause, Columns, Format, limits};
+use crate::{Batch, Cause, Columns, Declared, Format, limits};
 
 pub(super) fn parse(source: Arc<str>, format: Format, block: &Block) -> Batch {
     let mut batch = Batch::new(source, Arc::new(Columns::new(format)), Decimal::Strict);
@@ -30,12 +30,14 @@ pub(super) fn parse(source: Arc<str>, format: Format, block: &Block) -> Batch {
     batch
 }
 
-/// Makes strings of the bare `NaN` and `Infinity` that Python writes, which JSON does not allow.
+/// Makes strings of the numbers that JSON parsers refuse: `1e999`, and the bare `NaN` and `Infinity` that Python writes.
 fn quote_non_finite(line: &str) -> String {
     let (mut quoted, mut rest, mut in_string) = (String::new(), line, false);
     while let Some(next) = rest.chars().next() {
-        let word = ["NaN", "Infinity", "-Infinity"].into_iter().find(|word| !in_string && rest.starts_with(word));
-        let length = word.map_or(rest.ceil_char_boundary(if next == '\\' { 2 } else { 1 }), str::len);
+        let is_token = |c: char| !in_string && (c.is_ascii_alphanumeric() || matches!(c, '+' | '-' | '.'));
+        let token = &rest[..rest.find(|c| !is_token(c)).unwrap_or(rest.len())];
+        let word = plain_number(token).filter(|number| !number.is_finite());
+        let length = token.len().max(rest.ceil_char_boundary(if next == '\\' { 2 } else { 1 }));
         let quote = if word.is_some() { "\"" } else { "" };
         quoted.extend([quote, &rest[..length], quote]);
         in_string ^= next == '"';
@@ -126,7 +128,7 @@ impl Flattener {
         }
         Cause::check_limit("bytes in a key", self.path.len(), limits::NAME_BYTES)?;
         let name = self.path.strip_prefix('.').unwrap_or_default();
-        let column = self.columns.position(name).unwrap_or(self.columns.len());
+        let column = self.columns.exact_position(name).unwrap_or(self.columns.len());
         if column == self.columns.len() {
             self.columns.push(name, zeek::conn_field(name).filter(|_| self.columns.format() == Format::ZeekJson))?;
         }
@@ -135,21 +137,26 @@ impl Flattener {
     }
 
     /// Makes a field of the text from `start` on, unless it is part of a list.
+    ///
+    /// Zeek's JSON has no header, but its values have the types that the header would declare.
     #[inline]
-    fn end_field<E: de::Error>(&mut self, start: usize) -> Result<(), E> {
+    fn end_field<E: de::Error>(&mut self, start: usize, declared: Option<Declared>) -> Result<(), E> {
         if self.lists == 0 {
             let column = self.column().map_err(E::custom)?;
             self.fields.push((column, [start as u32, self.text.len() as u32]));
+            if let (Format::ZeekJson, Some(declared)) = (self.columns.format(), declared) {
+                self.columns.declare(column as usize, declared);
+            }
         } else {
             self.text.push(',');
         }
         Ok(())
     }
 
-    fn value<E: de::Error>(&mut self, value: &str) -> Result<(), E> {
+    fn value<E: de::Error>(&mut self, value: &str, declared: Option<Declared>) -> Result<(), E> {
         let start = self.text.len();
         self.text.push_str(value);
-        self.end_field(start)
+        self.end_field(start, declared)
     }
 }
 
@@ -170,34 +177,37 @@ impl<'de> Visitor<'de> for &mut Flattener {
 
     fn visit_bool<E: de::Error>(self, value: bool) -> Result<(), E> {
         match self.columns.format() {
-            Format::ZeekJson => self.value(if value { "T" } else { "F" }),
-            _ => self.value(if value { "true" } else { "false" }),
+            Format::ZeekJson => self.value(if value { "T" } else { "F" }, Some(Declared::Symbol)),
+            _ => self.value(if value { "true" } else { "false" }, None),
         }
     }
 
     fn visit_i64<E: de::Error>(self, value: i64) -> Result<(), E> {
-        self.value(itoa::Buffer::new().format(value))
+        self.value(itoa::Buffer::new().format(value), Some(Declared::Number))
     }
 
     fn visit_u64<E: de::Error>(self, value: u64) -> Result<(), E> {
-        self.value(itoa::Buffer::new().format(value))
+        self.value(itoa::Buffer::new().format(value), Some(Declared::Number))
     }
 
     fn visit_f64<E: de::Error>(self, value: f64) -> Result<(), E> {
+        // Only a time is a float in the range of Unix times.
+        let declared = Some(if (8e8..5e9).contains(&value) { Declared::Time } else { Declared::Number });
         match value.abs() {
-            1e-4..1e16 => self.value(zmij::Buffer::new().format(value)),
+            1e-4..1e16 => self.value(zmij::Buffer::new().format(value), declared),
             // A number may be a saved model's category, so exponents keep the standard library's spelling.
-            _ => self.value(&format!("{value:?}")),
+            _ => self.value(&format!("{value:?}"), declared),
         }
     }
 
     fn visit_str<E: de::Error>(self, value: &str) -> Result<(), E> {
         let is_unset = self.columns.format() == Format::ZeekJson && matches!(value, "-" | "(empty)");
-        self.value(if is_unset { "" } else { value })
+        let is_untyped = is_unset || matches!(value, "" | "NaN" | "Infinity" | "-Infinity");
+        self.value(if is_unset { "" } else { value }, (!is_untyped).then_some(Declared::Symbol))
     }
 
     fn visit_unit<E: de::Error>(self) -> Result<(), E> {
-        self.value("")
+        self.value("", None)
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<(), A::Error> {
@@ -208,7 +218,7 @@ impl<'de> Visitor<'de> for &mut Flattener {
         if self.text.len() > start {
             self.text.pop();
         }
-        self.end_field(start)
+        self.end_field(start, Some(Declared::Symbol))
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<(), A::Error> {

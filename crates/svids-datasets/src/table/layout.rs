@@ -1,11 +1,12 @@
-//! Works out a delimited file's separator, header and decimal mark from its first lines.
+//! Works out a delimited file's separator and header from its first lines.
 
 use std::collections::BTreeMap;
 
-use super::cell::{Decimal, is_grouped};
-use super::delimited::{Delimited, header_names, is_comment, is_total};
+use super::cell::Decimal;
+use super::delimited::{Delimited, header_names, is_comment};
+use super::kdd;
 use super::split::{Dialect, Quoting};
-use crate::{Cause, Cell, Columns, Declared, Format, kdd};
+use crate::{Cause, Cell, Columns, Declared, Format};
 
 const SAMPLE_ROWS: usize = 200;
 
@@ -141,32 +142,6 @@ impl Sample {
         (fits && !above.is_padded_title() && above.numbers() == 0 && is_names(above) && width > 1).then_some(above)
     }
 
-    fn decimal(&self) -> Decimal {
-        let shown = self.full_rows().flat_map(|row| &row.fields).filter_map(|field| Decimal::shown_by(field));
-        let (points, commas): (Vec<_>, Vec<_>) = shown.partition(|mark| *mark == Decimal::Point);
-        match (points.is_empty(), commas.is_empty()) {
-            (true, false) => Decimal::Comma,
-            (false, true) => Decimal::Point,
-            _ if self.dialect.separator == b';' => Decimal::LikelyComma,
-            _ => Decimal::Unknown,
-        }
-    }
-
-    /// A field such as `8.878` whose point may well set thousands apart, with the number of lines before it: semicolons
-    /// separate the fields, nothing proves a decimal mark, and its column has whole numbers, all below a thousand.
-    pub fn doubtful_point(&self) -> Option<(usize, Cause)> {
-        let in_column = |column: usize| {
-            let fields = self.full_rows().map(|row| (row.lines.0, &row.fields[column]));
-            let largest_whole = fields.clone().filter_map(|(_, field)| field.parse::<u64>().ok()).max();
-            let is_doubtful = |field: &str| is_grouped(field, '.') && is_number(field);
-            fields.filter(|_| largest_whole.is_some_and(|largest| largest < 1000)).find(|(_, field)| is_doubtful(field))
-        };
-        let columns = if self.decimal() == Decimal::LikelyComma { 0..self.width } else { 0..0 };
-        let (line, field) = columns.filter_map(in_column).min()?;
-        let advice = "save the file without separators of thousands, or with commas between the fields";
-        Some((line, Cause::Invalid(format!("{field} may be a decimal or mean {}; {advice}", field.replace('.', "")))))
-    }
-
     /// The layout, and the number of lines before the first record.
     pub fn finish(self, format: Format) -> Result<(Delimited, usize), Cause> {
         let plain = if self.dialect.separator == b'\t' { Format::Tsv } else { Format::Csv };
@@ -202,9 +177,7 @@ impl Sample {
         } else {
             Columns::numbered(plain, width)?
         };
-        let refuses_totals =
-            self.rows.len() > 10 && self.full_rows().filter(|row| is_total(&row.fields[0])).count() < 2;
-        Ok((Delimited { header, refuses_totals, ..Delimited::new(self.dialect, self.decimal(), columns) }, skip))
+        Ok((Delimited { header, ..Delimited::new(self.dialect, Decimal::Unknown, columns) }, skip))
     }
 }
 

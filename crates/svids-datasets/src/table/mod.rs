@@ -6,25 +6,31 @@ mod cell;
 mod columns;
 mod delimited;
 mod json;
+pub(crate) mod kdd;
 mod layout;
+pub(crate) mod libsvm;
+mod lookahead;
 mod numbers;
 mod split;
 mod zeek;
 
-use std::path::Path;
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 
 pub use batch::{Batch, Record};
 pub use cell::Cell;
 pub(crate) use cell::plain_number;
+pub(crate) use columns::undotted_key;
 pub use columns::{Column, Columns, Declared, column_key};
 use delimited::Delimited;
 use layout::Sample;
+pub(crate) use lookahead::Expected;
+use lookahead::Lookahead;
 use memchr::memmem;
 pub use numbers::Numbers;
+pub(crate) use zeek::is_zeek_json;
 
 use crate::lines::{Block, Lines, line_end};
-use crate::{Cause, Error, Format, Options, Shape, for_each_input, libsvm};
+use crate::{Error, Format};
 
 /// Streams the records of one input.
 pub struct TableReader<'a> {
@@ -32,6 +38,8 @@ pub struct TableReader<'a> {
     format: Format,
     layout: Arc<Layout>,
     zeek: zeek::Header,
+    /// Present while the first records of delimited text are being examined.
+    lookahead: Option<Box<Lookahead>>,
 }
 
 #[derive(Debug)]
@@ -48,6 +56,7 @@ pub struct Chunk {
     source: Arc<str>,
     layout: Arc<Layout>,
     block: Block,
+    undecoded: bool,
 }
 
 fn sample(lines: &Lines<'_>, format: Format) -> Sample {
@@ -69,18 +78,27 @@ impl<'a> TableReader<'a> {
             Format::Libsvm => Layout::Libsvm(Arc::new(Columns::named(format, ["label"]).map_err(|c| lines.error(c))?)),
             Format::Zeek => zeek_layout(&mut lines, &mut zeek)?,
             _ => {
-                let sample = sample(&lines, format);
-                if let Some((before, cause)) = sample.doubtful_point() {
-                    lines.skip(before);
-                    return Err(lines.error(cause));
-                }
-                let (layout, before) = sample.finish(format).map_err(|cause| lines.error(cause))?;
+                let (layout, before) = sample(&lines, format).finish(format).map_err(|cause| lines.error(cause))?;
                 lines.skip(before);
                 format = layout.columns.format();
                 Layout::Delimited(layout)
             }
         };
-        Ok(Self { lines, format, layout: Arc::new(layout), zeek })
+        let lookahead = matches!(format, Format::Csv | Format::Tsv | Format::Kdd).then(Box::default);
+        Ok(Self { lines, format, layout: Arc::new(layout), zeek, lookahead })
+    }
+
+    /// Reads rows in ARFF's syntax whose columns are already known.
+    #[cfg(feature = "parquet")]
+    pub(crate) fn with_columns(lines: Lines<'a>, columns: Columns) -> Self {
+        let (format, layout) = (columns.format(), Arc::new(Layout::Arff(Arc::new(columns))));
+        Self { lines, format, layout, zeek: zeek::Header::default(), lookahead: None }
+    }
+
+    pub(crate) fn expect_numbers(&mut self, expected: Vec<(String, Expected)>) {
+        if let Some(lookahead) = &mut self.lookahead {
+            lookahead.expected = expected;
+        }
     }
 
     /// The format that it reads.
@@ -99,7 +117,9 @@ impl<'a> TableReader<'a> {
             let length = self.cut()?;
             if length > 0 {
                 let (source, layout) = (self.source().clone(), self.layout.clone());
-                return Ok(Some(Chunk { source, layout, block: self.lines.take(length) }));
+                let block = self.lines.take(length);
+                // A replacement character is longer than the byte that it replaces.
+                return Ok(Some(Chunk { source, layout, undecoded: block.text.len() > length, block }));
             }
         }
         Ok(None)
@@ -131,11 +151,21 @@ impl<'a> TableReader<'a> {
             Some((start, _)) => start,
             None => text.len(),
         };
-        match layout.dialect.whole_records(text, stop) {
-            0 if self.lines.ended() => Ok(line_end(text, 0)),
-            0 => self.lines.wait_for_more().map(|_| 0),
-            length => Ok(length),
+        let mut length = layout.dialect.whole_records(text, stop);
+        if length == 0 && self.lines.ended() {
+            return Ok(line_end(text, 0));
         }
+        if let Some(lookahead) = self.lookahead.as_mut().filter(|_| length > 0) {
+            let (mut layout, is_last) = (layout.clone(), self.lines.ended() || stop < text.len());
+            length =
+                lookahead.examine(&text[..length], &mut layout, is_last).map_err(|cause| self.lines.error(cause))?;
+            self.layout = Arc::new(Layout::Delimited(layout));
+            self.lookahead.take_if(|lookahead| lookahead.is_done());
+        }
+        if length == 0 {
+            self.lines.wait_for_more()?;
+        }
+        Ok(length)
     }
 }
 
@@ -153,7 +183,7 @@ fn zeek_layout(lines: &mut Lines<'_>, header: &mut zeek::Header) -> Result<Layou
 impl Chunk {
     /// Splits the records into fields.
     pub fn parse(self) -> Batch {
-        match &*self.layout {
+        let mut batch = match &*self.layout {
             Layout::Delimited(layout) => layout.parse(self.source, self.block),
             Layout::Arff(columns) => arff::parse(self.source, columns, &self.block),
             Layout::Json(format) => json::parse(self.source, *format, &self.block),
@@ -169,30 +199,8 @@ impl Chunk {
                 }
                 batch
             }
-        }
+        };
+        batch.undecoded = self.undecoded;
+        batch
     }
-}
-
-/// Reads every record under `path`, parsing in parallel. The first bad record is the error, as is finding no record.
-pub fn read_table(path: impl AsRef<Path>, options: &Options) -> Result<Vec<Batch>, Error> {
-    let options = Options { expect: Some(Shape::Table), ..options.clone() };
-    let (sender, receiver) = mpsc::channel();
-    let mut order = 0;
-    let read = rayon::in_place_scope(|scope| {
-        for_each_input(&path, &options, |input| {
-            let mut reader = input.into_table()?;
-            while let Some(chunk) = reader.next_chunk()? {
-                let sender = &sender;
-                scope.spawn(move |_| drop(sender.send((order, chunk.parse()))));
-                order += 1;
-            }
-            Ok::<(), Error>(())
-        })
-    });
-    let mut batches: Vec<(u64, Batch)> = receiver.try_iter().collect();
-    batches.sort_by_key(|(order, _)| *order);
-    batches.iter().try_for_each(|(_, batch)| batch.check())?;
-    read?;
-    let batches: Vec<Batch> = batches.into_iter().map(|(_, batch)| batch).filter(|batch| !batch.is_empty()).collect();
-    if batches.is_empty() { Err(Error::new(path.as_ref().to_string_lossy(), None, Cause::Empty)) } else { Ok(batches) }
 }

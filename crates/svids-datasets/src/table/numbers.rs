@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::batch::Span;
 use super::cell::common_number;
+use super::split::Span;
 use crate::{Batch, Cell};
 
 const SLOT_BITS: u32 = 10;

@@ -8,9 +8,11 @@ use std::ops::Range;
 
 use memchr::{memchr, memchr_iter};
 
-use super::batch::Span;
 use crate::lines::line_end;
 use crate::{Cause, limits};
+
+/// Where a field lies in a batch's text.
+pub(super) type Span = [u32; 2];
 
 /// How fields are set apart. A space stands for any run of blanks.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -68,12 +68,19 @@ fn declared(zeek_type: &str) -> Declared {
     }
 }
 
+/// Whether a line of JSON is a record of one of Zeek's logs. Those without a connection have an id of another kind.
+pub(crate) fn is_zeek_json(line: &str) -> bool {
+    let has_key = |key: &&str| line.contains(&format!("\"{key}\""));
+    let others = ["orig_h", "fuid", "uids", "_path", "certificate.version", "certificate_version"];
+    ["id.orig_h", "id_orig_h"].iter().any(has_key) || has_key(&"ts") && others.iter().any(has_key)
+}
+
 /// The type of a field of `Conn::Info`, for JSON logs, which state none.
 pub(super) fn conn_field(name: &str) -> Option<Declared> {
-    Some(match name {
+    Some(match name.strip_prefix("id.").or(name.strip_prefix("id_")).unwrap_or(name) {
         "ts" => Declared::Time,
-        "id.orig_h" | "id.resp_h" => Declared::Address,
-        "id.orig_p" | "id.resp_p" | "duration" | "orig_bytes" | "resp_bytes" | "missed_bytes" | "orig_pkts"
+        "orig_h" | "resp_h" => Declared::Address,
+        "orig_p" | "resp_p" | "duration" | "orig_bytes" | "resp_bytes" | "missed_bytes" | "orig_pkts"
         | "orig_ip_bytes" | "resp_pkts" | "resp_ip_bytes" | "ip_proto" => Declared::Number,
         "uid" | "proto" | "service" | "conn_state" | "local_orig" | "local_resp" | "history" | "tunnel_parents" => {
             Declared::Symbol

@@ -2,14 +2,17 @@
 
 mod archives;
 mod audit;
+mod binding;
 mod delimited;
 mod formats;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod properties;
 mod public_data;
+mod schema;
 mod strace;
 mod streaming;
+mod tables;
 mod traces;
 
 use std::io::Read;

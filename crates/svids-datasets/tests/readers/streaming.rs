@@ -5,7 +5,7 @@ use svids_datasets::{Input, Options, Shape, read_table};
 use crate::kdd_line;
 
 /// A pipe whose writer has gone quiet: reading it would wait for ever.
-struct Quiet;
+pub struct Quiet;
 
 impl Read for Quiet {
     fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {

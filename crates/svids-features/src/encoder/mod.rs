@@ -9,9 +9,9 @@ use svids_core::Rows;
 pub use whitening::Whitening;
 
 use crate::error::require;
+use crate::error::wrong_type;
 use crate::numbers::{LARGEST_FEATURE, NumberEncoder};
 use crate::symbols::SymbolEncoder;
-use crate::table::wrong_type;
 use crate::{Column, EncoderSpec, Error, Missing, Table, Unseen};
 
 /// Rows filled a column at a time; few enough to stay in cache.

@@ -101,7 +101,10 @@ fn columns_bind_by_name() {
     train.append(&Table::new(vec![column("b", &[4.0]), column("a", &[2.0])]).unwrap()).unwrap();
     let test = Table::new(vec![column("c", &[9.0]), column("b", &[1.0]), column("a", &[1.0])]).unwrap();
     assert_eq!(encode(&train, spec(), &test), [0.5, 0.25]);
-    assert_eq!(Encoder::fit(&test, &spec()).unwrap().transform(&train), Err(Error::NoColumn("c".into())));
+    assert_eq!(
+        Encoder::fit(&test, &spec()).unwrap().transform(&train),
+        Err(svids_core::DataError::NoColumn("c".into()).into())
+    );
 }
 
 proptest! {

@@ -6,8 +6,8 @@ use foldhash::{HashMap, HashSet};
 use svids_core::Label;
 use svids_features::stable_hash;
 
-use crate::data::{copies_by_key, halves};
 use crate::{Dataset, Result, Rule, Spec};
+use svids_datasets::{copies_by_key, halves};
 
 /// The share of each class's distinct samples that is held out, until there are enough.
 const HELD_SHARE: [f64; 2] = [0.3, 0.1];

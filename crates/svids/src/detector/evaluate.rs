@@ -4,8 +4,8 @@ use svids_core::{Control, Label};
 use svids_eval::{Evaluation, TypeRate, alerts_by_type};
 use svids_features::Symbols;
 
-use crate::data::Reading;
 use crate::{ColumnSpec, Dataset, Detector, Error, History, Inputs, Result};
+use svids_datasets::DatasetReader;
 
 impl Detector {
     /// Scores every record or whole trace of `data` and compares with its labels.
@@ -18,7 +18,7 @@ impl Detector {
     pub fn evaluate_from(&self, inputs: &Inputs, columns: &ColumnSpec, control: &Control) -> Result<Evaluation> {
         let (mut labels, mut types, mut scores) = (Vec::new(), Symbols::default(), Vec::new());
         let mut history = History::default();
-        self.reading(columns).in_parts(inputs, control, &mut |part| {
+        self.reading(columns).in_parts::<Error>(inputs, control, &mut |part| {
             scores.extend(self.model().scores(&*self.in_context(&part.samples, &mut history)?)?);
             labels.extend(part.labels);
             types.append(&part.types);
@@ -28,8 +28,8 @@ impl Detector {
     }
 
     /// A pass over more input like the training data.
-    pub(super) fn reading<'a>(&self, columns: &'a ColumnSpec) -> Reading<'a> {
-        Reading::bound_to(&self.schema, columns).knowing(self.provenance.attack_types.keys())
+    pub(super) fn reading<'a>(&self, columns: &'a ColumnSpec) -> DatasetReader<'a> {
+        DatasetReader::bound_to(&self.schema, columns).knowing(self.provenance.attack_types.keys())
     }
 
     fn evaluation(&self, labels: &[Option<Label>], types: &Symbols, scores: &[f64]) -> Result<Evaluation> {

@@ -7,8 +7,8 @@ use svids_core::Row;
 use svids_datasets::{Event, Symbols, limits};
 
 use super::Scorer;
-use crate::data::symbol_of;
 use crate::{CallTraces, Detector, Error, Features, Form, LiveSpec, Result, Samples};
+use svids_datasets::symbol_of;
 
 /// The most processes that are followed at one time.
 pub const LIVE_PROCESSES: usize = 250_000;

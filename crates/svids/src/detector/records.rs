@@ -1,10 +1,9 @@
 //! Scores batches of records as they arrive.
 
 use svids_core::Rows;
-use svids_datasets::Batch;
+use svids_datasets::{Batch, Identity};
 
 use super::explain::Explainer;
-use crate::data::{Identity, bind};
 use crate::series::Series;
 use crate::{Detector, Features, History, Result, Samples};
 
@@ -72,7 +71,7 @@ impl Detector {
     /// may be scored on any thread.
     pub fn score_batch(&self, batch: &Batch, history: &mut History) -> Result<Scored> {
         let (model, threshold) = (self.model(), self.threshold());
-        let bound = bind(&self.schema, batch, None, Vec::new())?;
+        let bound = self.schema.bind(batch)?;
         let samples = self.in_context(&bound.samples, history)?;
         let rows = model.features.transform(&samples)?;
         let scores = model.scores_of_rows(&rows)?;

@@ -6,7 +6,7 @@ use serde::Serialize;
 use svids_datasets::Format;
 use svids_kernels::Kernel;
 
-use crate::{Calibration, Counts, Detector, Form, LeftOut, Member, Method, Model, Rates, SearchReport};
+use crate::{Calibration, Counts, Detector, ExcludedColumn, Form, Member, Method, Model, Rates, SearchReport};
 
 /// One kernel model of a detector.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -49,7 +49,7 @@ pub struct Summary {
     /// The label of normal records.
     pub normal_label: Option<String>,
     /// The columns that are no features, and why.
-    pub left_out: Vec<LeftOut>,
+    pub left_out: Vec<ExcludedColumn>,
     /// The kernel models.
     pub members: Vec<MemberSummary>,
     /// The search for their parameters, if there was one.

@@ -1,10 +1,10 @@
 use svids_core::Control;
 
 use super::{Provenance, Scorer, expanded};
-use crate::data::Reading;
 use crate::procedure::check_classes;
 use crate::series::Series;
 use crate::{Dataset, Detector, Error, Form, History, Inputs, Method, Result, Rule, Spec};
+use svids_datasets::DatasetReader;
 
 impl Detector {
     /// Trains on data in memory.
@@ -19,7 +19,7 @@ impl Detector {
     /// from the first part, and the later ones are learnt as updates are.
     pub fn train_from(spec: &Spec, inputs: &Inputs, control: &Control) -> Result<Self> {
         spec.check()?;
-        let reading = Reading::inferring(&spec.columns);
+        let reading = DatasetReader::inferring(&spec.columns);
         if !matches!(spec.method, Method::Lasvm(_)) {
             return Self::train(spec, &reading.whole(inputs, control)?, control);
         }

@@ -2,8 +2,8 @@ use svids_core::Rows;
 use svids_datasets::kdd;
 use svids_features::{Encoder, EncoderSpec, KGramSpec, KGramWeight, KGrams, SparseEncoder, Transform};
 
-use crate::data::symbol_of;
 use crate::{Error, FeatureSpec, Form, Result, Samples};
+use svids_datasets::symbol_of;
 
 /// A fitted transform from samples to feature rows.
 #[derive(Debug, Clone)]

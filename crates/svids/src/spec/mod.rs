@@ -6,13 +6,14 @@ mod parts;
 
 pub use auto::AutoSpec;
 pub use method::{LasvmSpec, Method, OneClassSpec, Passes};
-pub use parts::{ColumnSpec, FeatureSpec, Grid, KernelSpec, LiveSpec, Rule, SearchSpec};
+pub use parts::{FeatureSpec, Grid, KernelSpec, LiveSpec, Rule, SearchSpec};
 use serde::{Deserialize, Serialize};
 use svids_core::Control;
 use svids_solvers::Settings;
 
 use crate::error::require;
 use crate::{Error, Result};
+use svids_datasets::ColumnSpec;
 
 /// Everything that decides how a detector is trained. The default is what `svids train` does with no options.
 ///

@@ -82,22 +82,6 @@ pub enum Rule {
     Zero,
 }
 
-/// What the user says about a table's columns. Names are compared without regard to case or padding.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct ColumnSpec {
-    /// The column of labels, where its name is not a usual one.
-    pub label: Option<String>,
-    /// The label of normal records, where it is not a usual one.
-    pub normal_label: Option<String>,
-    /// Columns to leave out.
-    pub ignore: Vec<String>,
-    /// Columns to use although they look like ids, times, addresses or labels.
-    pub keep: Vec<String>,
-    /// Columns whose values are categories although they look like numbers.
-    pub symbolic: Vec<String>,
-}
-
 /// How samples become feature rows.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -89,7 +89,7 @@ impl Folder {
 /// Reads labelled text under the `[columns]` of a spec.
 pub fn read(text: &str, toml: &str) -> Result<Dataset> {
     let folder = Folder::new();
-    Dataset::read(&Inputs::labelled([folder.file("log", text)]), &spec(toml).columns)
+    Ok(Dataset::read(&Inputs::labelled([folder.file("log", text)]), &spec(toml).columns)?)
 }
 
 pub const CALLS: [&str; 11] =

@@ -104,5 +104,5 @@ fn a_file_of_one_new_attack_needs_no_normal_record() {
     };
     assert_eq!(update(&flows("slow", 10, 2)).unwrap().0.summary().attack_types["slow"], 10);
     let in_other_words = [flows("good", 10, 2), flows("bad", 10, 3)].concat();
-    assert!(update(&in_other_words).unwrap_err().to_string().contains("--normal-label"));
+    assert!(update(&in_other_words).unwrap_err().to_string().contains("the labels are"));
 }

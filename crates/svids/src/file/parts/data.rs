@@ -6,7 +6,7 @@ use crate::file::stored::{Count, Fault, Numbers, Reader, Stores, Writer, convert
 
 stored! {
     struct Schema: crate::Schema {
-        form: Form, format: Option<Format>, fields: Vec<Field>, left_out: Vec<LeftOut>,
+        form: Form, format: Option<Format>, fields: Vec<Field>, left_out: Vec<ExcludedColumn>,
         unnamed_columns: Option<usize>, label: Option<String>, normal_label: Option<String>,
         normal_label_named: bool, type_column: Option<String>,
     }
@@ -14,9 +14,11 @@ stored! {
     enum Format: crate::Format {
         Csv, Tsv, Kdd, Arff, Jsonl, Zeek, ZeekJson, Libsvm, Parquet, Unm, Adfa, Plaid, Sea, Strace, Auditd
     }
-    struct Field: crate::Field { name: String, symbolic: bool, gaps: bool }
-    struct LeftOut: crate::LeftOut { name: String, reason: ExclusionReason }
-    enum ExclusionReason: crate::Why { Ignored, Id, Time, Address, Label, Empty }
+    struct Field: crate::Field { name: String, symbolic: bool, gaps: bool, #[serde(default)] kind: ValueKind }
+    #[derive(Default)]
+    enum ValueKind: crate::ValueKind { #[default] Unspecified, Integer, SmallReal, Real, Boolean, Category, CaseSensitive }
+    struct ExcludedColumn: crate::ExcludedColumn { name: String, reason: ExclusionReason }
+    enum ExclusionReason: crate::ExclusionReason { Ignored, Id, Time, Address, Counter, Label, Empty }
 
     struct Dataset: crate::Dataset {
         schema: Schema, samples: Samples, labels: Vec<Option<Label>>, types: Symbols, sources: Vec<String>,
@@ -39,6 +41,8 @@ pub(in crate::file) struct Bits(Numbers);
 pub(in crate::file) struct Symbols {
     names: Vec<String>,
     codes: Numbers,
+    #[serde(default)]
+    case_sensitive: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -65,10 +69,14 @@ converted! {
         load(Self(bits), reader) => reader.integers(bits)?.into_iter().map(f64::from_bits).collect(),
     }
     for Symbols: crate::Symbols {
-        store(words, writer) => Self { names: words.names().to_vec(), codes: writer.put("codes", &words.codes().to_vec()) },
-        load(Self { names, codes }, reader) => {
+        store(words, writer) => Self {
+            names: words.names().to_vec(),
+            codes: writer.put("codes", &words.codes().to_vec()),
+            case_sensitive: words.is_case_sensitive(),
+        },
+        load(Self { names, codes, case_sensitive }, reader) => {
             let words = reader.integers::<usize>(codes)?.into_iter().map(|code| names.get(code));
-            words.collect::<Option<_>>().ok_or("a category has no name")?
+            words.collect::<Option<crate::Symbols>>().ok_or("a category has no name")?.with_case_sensitive(case_sensitive)
         },
     }
     for Rows: crate::Rows<'static> {

@@ -1,9 +1,10 @@
+//! Records as named, typed columns.
+
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use svids_core::DataError;
 
-use crate::error::{Error, require};
+use crate::DataError;
 
 /// The cells that are worth copying on a second thread.
 const THREAD_WORTHY: usize = 100_000;
@@ -16,6 +17,8 @@ pub struct Symbols {
     #[serde(skip)]
     code_of: HashMap<String, u32>,
     codes: Vec<u32>,
+    #[serde(skip)]
+    case_sensitive: bool,
 }
 
 #[derive(Deserialize)]
@@ -25,10 +28,12 @@ struct StoredSymbols {
 }
 
 impl TryFrom<StoredSymbols> for Symbols {
-    type Error = Error;
+    type Error = &'static str;
 
-    fn try_from(StoredSymbols { names, codes }: StoredSymbols) -> Result<Self, Error> {
-        require(codes.iter().all(|code| (*code as usize) < names.len()), "codes", "below the number of names")?;
+    fn try_from(StoredSymbols { names, codes }: StoredSymbols) -> Result<Self, &'static str> {
+        if codes.iter().any(|code| *code as usize >= names.len()) {
+            return Err("a code is not below the number of names");
+        }
         Ok(codes.iter().map(|code| &names[*code as usize]).collect())
     }
 }
@@ -84,7 +89,7 @@ impl Symbols {
     /// # Panics
     /// Like a slice, if there is no such row.
     pub fn select(&self, indices: &[usize]) -> Self {
-        let mut chosen = Self::default();
+        let mut chosen = Self::default().with_case_sensitive(self.case_sensitive);
         let mut recoded = vec![None; self.names.len()];
         for code in indices.iter().map(|row| self.codes[*row] as usize) {
             let code = *recoded[code].get_or_insert_with(|| chosen.intern(&self.names[code]));
@@ -93,9 +98,28 @@ impl Symbols {
         chosen
     }
 
+    /// The same rows with each distinct word replaced by `rename`. Words that become equal are merged.
+    pub fn renamed(self, rename: impl Fn(&String) -> String) -> Self {
+        let mut renamed = Self::default().with_case_sensitive(self.case_sensitive);
+        let recoded: Vec<u32> = self.names.iter().map(|name| renamed.intern(&rename(name))).collect();
+        renamed.codes = self.codes.into_iter().map(|code| recoded[code as usize]).collect();
+        renamed
+    }
+
+    /// Says whether words that differ only in case are different categories. By default they may be one.
+    pub fn with_case_sensitive(self, case_sensitive: bool) -> Self {
+        Self { case_sensitive, ..self }
+    }
+
+    /// Whether words that differ only in case are different categories.
+    pub fn is_case_sensitive(&self) -> bool {
+        self.case_sensitive
+    }
+
     /// Appends every row of `other`.
     pub fn append(&mut self, other: &Self) {
         let recoded: Vec<u32> = other.names.iter().map(|name| self.intern(name)).collect();
+        self.case_sensitive |= other.case_sensitive;
         self.codes.extend(other.codes.iter().map(|code| recoded[*code as usize]));
     }
 }
@@ -167,9 +191,9 @@ pub struct Table {
 }
 
 impl TryFrom<Vec<(String, Column)>> for Table {
-    type Error = Error;
+    type Error = DataError;
 
-    fn try_from(columns: Vec<(String, Column)>) -> Result<Self, Error> {
+    fn try_from(columns: Vec<(String, Column)>) -> Result<Self, DataError> {
         Self::new(columns)
     }
 }
@@ -182,12 +206,12 @@ impl From<Table> for Vec<(String, Column)> {
 
 impl Table {
     /// Checks that the columns are equally long and that their names differ.
-    pub fn new(columns: Vec<(String, Column)>) -> Result<Self, Error> {
+    pub fn new(columns: Vec<(String, Column)>) -> Result<Self, DataError> {
         let mut names = HashSet::default();
         for (name, column) in &columns {
             DataError::check_length("rows in each column", columns[0].1.len(), column.len())?;
             if !names.insert(name.as_str()) {
-                return Err(Error::RepeatedColumn(name.clone()));
+                return Err(DataError::RepeatedColumn(name.clone()));
             }
         }
         Ok(Self { columns })
@@ -214,22 +238,23 @@ impl Table {
     }
 
     /// The column called `name`.
-    pub fn column(&self, name: &str) -> Result<&Column, Error> {
+    pub fn column(&self, name: &str) -> Result<&Column, DataError> {
         self.column_near(name, 0)
     }
 
-    /// Trying the `expected` position first keeps the look-up of every column of a wide table linear.
-    pub(crate) fn column_near(&self, name: &str, expected: usize) -> Result<&Column, Error> {
+    /// As [`Table::column`]. Trying the `expected` position first keeps the look-up of every column linear.
+    pub fn column_near(&self, name: &str, expected: usize) -> Result<&Column, DataError> {
         Ok(&self.columns[self.position_near(name, expected)?].1)
     }
 
-    pub(crate) fn position_near(&self, name: &str, expected: usize) -> Result<usize, Error> {
+    /// The position of the column that [`Table::column_near`] gives.
+    pub fn position_near(&self, name: &str, expected: usize) -> Result<usize, DataError> {
         let is_named = |at: &usize| self.columns.get(*at).is_some_and(|(other, _)| other == name);
         [expected]
             .into_iter()
             .chain(0..self.columns.len())
             .find(is_named)
-            .ok_or_else(|| Error::NoColumn(name.to_owned()))
+            .ok_or_else(|| DataError::NoColumn(name.to_owned()))
     }
 
     /// A copy of the rows at `indices`, in that order.
@@ -241,12 +266,12 @@ impl Table {
     }
 
     /// Appends the rows of `other`, matching columns by name. A table with no columns takes those of `other`.
-    pub fn append(&mut self, other: &Self) -> Result<(), Error> {
+    pub fn append(&mut self, other: &Self) -> Result<(), DataError> {
         self.append_all(&[other])
     }
 
     /// As [`Table::append`] for each of `others`, but a column at a time, which is faster.
-    pub fn append_all(&mut self, others: &[&Self]) -> Result<(), Error> {
+    pub fn append_all(&mut self, others: &[&Self]) -> Result<(), DataError> {
         if let (true, [first, rest @ ..]) = (self.columns.is_empty(), others) {
             self.columns.clone_from(&first.columns);
             return self.append_all(rest);
@@ -256,8 +281,8 @@ impl Table {
         for other in others {
             for (index, ((name, column), parts)) in self.columns.iter().zip(&mut parts).enumerate() {
                 match (column, other.column_near(name, index)?) {
-                    (Column::Numbers(_), Column::Symbols(_)) => return Err(wrong_type(name, "numbers")),
-                    (Column::Symbols(_), Column::Numbers(_)) => return Err(wrong_type(name, "symbols")),
+                    (Column::Numbers(_), Column::Symbols(_)) => return Err(DataError::column_type(name, "numbers")),
+                    (Column::Symbols(_), Column::Numbers(_)) => return Err(DataError::column_type(name, "symbols")),
                     (_, part) => parts.push(part),
                 }
             }
@@ -278,8 +303,4 @@ impl Table {
         });
         Ok(())
     }
-}
-
-pub(crate) fn wrong_type(column: &str, expected: &'static str) -> Error {
-    Error::ColumnType { column: column.to_owned(), expected }
 }

@@ -1,12 +1,9 @@
 use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
-use svids_core::{Control, DataError, Label};
-use svids_datasets::Batch;
-use svids_features::Symbols;
+use svids_core::{DataError, Label, Symbols};
 
-use super::Reading;
-use crate::{ColumnSpec, Error, Inputs, Result, Samples, Schema};
+use crate::{Error, Samples, Schema};
 
 /// Samples with their labels, in memory.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -49,38 +46,24 @@ pub(super) fn plain_type(label: Option<Label>) -> &'static str {
 
 impl Dataset {
     /// Takes every column of `samples` as a feature.
-    pub fn new(samples: Samples, labels: Vec<Option<Label>>) -> Result<Self> {
+    pub fn new(samples: Samples, labels: Vec<Option<Label>>) -> Result<Self, Error> {
         let types = labels.iter().copied().map(plain_type).collect();
         Self { schema: Schema::of(&samples), samples, labels, types, sources: Vec::new() }.checked()
     }
 
     /// Names each sample's type of attack.
-    pub fn with_types(self, types: Symbols) -> Result<Self> {
+    pub fn with_types(self, types: Symbols) -> Result<Self, Error> {
         Self { types, ..self }.checked()
     }
 
-    fn checked(self) -> Result<Self> {
+    fn checked(self) -> Result<Self, Error> {
         self.check().map(|()| self)
     }
 
-    pub(crate) fn check(&self) -> Result<()> {
+    /// Checks that there is a label and a type for each sample.
+    pub fn check(&self) -> Result<(), Error> {
         DataError::check_length("labels", self.len(), self.labels.len())?;
         Ok(DataError::check_length("attack types", self.len(), self.types.codes().len())?)
-    }
-
-    /// Reads training data, working out which columns are features and what the labels mean.
-    pub fn read(inputs: &Inputs, columns: &ColumnSpec) -> Result<Self> {
-        Reading::inferring(columns).whole(inputs, &Control::default())
-    }
-
-    /// Reads more data of a known schema. Of `columns`, it follows `label` and `normal_label`.
-    pub fn read_as(schema: &Schema, inputs: &Inputs, columns: &ColumnSpec) -> Result<Self> {
-        Reading::bound_to(schema, columns).whole(inputs, &Control::default())
-    }
-
-    /// As [`Dataset::read`], from records that are already in memory and have a column of labels.
-    pub fn from_batches(batches: &[Batch], columns: &ColumnSpec) -> Result<Self> {
-        Reading::inferring(columns).batches(batches)
     }
 
     /// The number of samples.
@@ -105,8 +88,12 @@ impl Dataset {
     }
 
     /// The labels, when every sample has one.
-    pub fn known_labels(&self) -> Result<Vec<Label>> {
-        self.labels.iter().copied().collect::<Option<_>>().ok_or_else(|| Error::unfit("some samples have no label"))
+    pub fn known_labels(&self) -> Result<Vec<Label>, Error> {
+        self.labels
+            .iter()
+            .copied()
+            .collect::<Option<_>>()
+            .ok_or_else(|| Error::invalid("", None, "some samples have no label"))
     }
 
     /// A copy of the samples at `indices`, in that order.
@@ -118,7 +105,7 @@ impl Dataset {
     }
 
     /// Other samples, each labelled like the one here that `origins` gives for it.
-    pub(crate) fn with_samples(&self, samples: Samples, origins: &[usize]) -> Self {
+    pub fn with_samples(&self, samples: Samples, origins: &[usize]) -> Self {
         Self {
             schema: self.schema.clone(),
             samples,
@@ -129,11 +116,11 @@ impl Dataset {
     }
 
     /// Appends the samples of `other`.
-    pub fn append(&mut self, other: &Self) -> Result<()> {
+    pub fn append(&mut self, other: &Self) -> Result<(), Error> {
         self.append_all(std::slice::from_ref(other))
     }
 
-    pub(crate) fn append_all(&mut self, others: &[Self]) -> Result<()> {
+    pub(crate) fn append_all(&mut self, others: &[Self]) -> Result<(), Error> {
         let tables =
             others.iter().map(|other| if let Samples::Table(table) = &other.samples { Some(table) } else { None });
         match (&mut self.samples, tables.collect::<Option<Vec<_>>>()) {

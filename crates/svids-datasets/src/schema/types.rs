@@ -1,42 +1,25 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use svids_datasets::{Format, Shape};
-use svids_features::Column;
+use svids_core::Column;
 
-use crate::{Error, Result, Samples};
+use crate::table::Expected;
+use crate::{Cause, Columns, Error, Form, Format, Samples, TableReader};
 
-/// The three kinds of [`Samples`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Form {
-    /// Records with named columns.
-    Table,
-    /// Records with numbered columns.
-    Sparse,
-    /// Sequences of calls.
-    Traces,
-}
-
-impl Form {
-    /// What a reader is to expect.
-    pub fn shape(self) -> Shape {
-        if self == Self::Traces { Shape::Traces } else { Shape::Table }
-    }
-
-    pub(crate) fn of_table(format: Format) -> Self {
-        if format == Format::Libsvm { Self::Sparse } else { Self::Table }
-    }
-}
-
-impl fmt::Display for Form {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Table => "a table",
-            Self::Sparse => "LIBSVM rows",
-            Self::Traces => "traces",
-        })
-    }
+/// What the user says about a table's columns. Names are compared without regard to case or padding.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ColumnSpec {
+    /// The column of labels, where its name is not a usual one.
+    pub label: Option<String>,
+    /// The label of normal records, where it is not a usual one.
+    pub normal_label: Option<String>,
+    /// Columns to leave out.
+    pub ignore: Vec<String>,
+    /// Columns to use although they look like ids, times, addresses, counters or labels.
+    pub keep: Vec<String>,
+    /// Columns whose values are categories although they look like numbers.
+    pub symbolic: Vec<String>,
 }
 
 /// A column that features are made from.
@@ -48,12 +31,37 @@ pub struct Field {
     pub symbolic: bool,
     /// Whether some training records had no value in it.
     pub gaps: bool,
+    /// What its values were like, which settles how later ones are read.
+    #[serde(default)]
+    pub kind: ValueKind,
+}
+
+/// What the values of a [`Field`] were like in training.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ValueKind {
+    /// Nothing was inferred, as in samples from memory and in models of formats 1 and 2. Categories of three or more
+    /// letters are put in lower case unless their case is mixed, and otherwise stay as written.
+    #[default]
+    Unspecified,
+    /// Whole numbers.
+    Integer,
+    /// Numbers with fractions, all below a thousand.
+    SmallReal,
+    /// Other numbers.
+    Real,
+    /// True and false, in any spelling.
+    Boolean,
+    /// Categories whose case means nothing.
+    Category,
+    /// Categories whose case has a meaning, such as Zeek's `history`.
+    CaseSensitive,
 }
 
 /// Why a column is no feature.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Why {
+pub enum ExclusionReason {
     /// The user asked so.
     Ignored,
     /// It names the record.
@@ -62,19 +70,22 @@ pub enum Why {
     Time,
     /// It names a machine or the port that a client happened to get.
     Address,
+    /// It only grows as the log goes on, as a running total or an offset from the start does.
+    Counter,
     /// It gives the label away.
     Label,
     /// No training record has a value in it.
     Empty,
 }
 
-impl fmt::Display for Why {
+impl fmt::Display for ExclusionReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Ignored => "ignored as asked",
             Self::Id => "an id",
             Self::Time => "a time",
             Self::Address => "an address",
+            Self::Counter => "a running count or offset",
             Self::Label => "a label",
             Self::Empty => "empty",
         })
@@ -83,11 +94,11 @@ impl fmt::Display for Why {
 
 /// A column that is no feature.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct LeftOut {
+pub struct ExcludedColumn {
     /// Its name.
     pub name: String,
     /// Why it is left out.
-    pub reason: Why,
+    pub reason: ExclusionReason,
 }
 
 /// What the training input looked like, and so what later input must look like.
@@ -100,7 +111,7 @@ pub struct Schema {
     /// The feature columns of a table. Read from files, they are sorted by name, so that their order there is immaterial.
     pub fields: Vec<Field>,
     /// The other columns, but for the label.
-    pub left_out: Vec<LeftOut>,
+    pub left_out: Vec<ExcludedColumn>,
     /// The number of columns of a table with no header.
     pub unnamed_columns: Option<usize>,
     /// The column of labels.
@@ -114,16 +125,16 @@ pub struct Schema {
 }
 
 /// Checks that two formats do not mean different things by a call.
-pub(super) fn check_calls(first: Format, other: Format) -> Result<()> {
+pub(crate) fn check_calls(first: Format, other: Format) -> Result<(), Cause> {
     let calls = |format| match format {
         Format::Unm | Format::Adfa => Some("numbered system calls"),
-        Format::Strace | Format::Auditd => Some("named system calls"),
+        Format::Strace | Format::Auditd | Format::Plaid => Some("named system calls"),
         Format::Sea => Some("commands"),
         _ => None,
     };
     match (calls(first), calls(other)) {
         (Some(expected), Some(found)) if expected != found => {
-            Err(Error::unfit(format!("expected {expected}, as in {first} traces, but found {found} ({other})")))
+            Err(Cause::Invalid(format!("expected {expected}, as in {first} traces, but found {found} ({other})")))
         }
         _ => Ok(()),
     }
@@ -131,8 +142,28 @@ pub(super) fn check_calls(first: Format, other: Format) -> Result<()> {
 
 impl Schema {
     /// Fails if traces in `format` cannot be compared with the training data's: numbered calls with named ones, say.
-    pub fn check_format(&self, format: Format) -> Result<()> {
-        self.format.map_or(Ok(()), |first| check_calls(first, format))
+    pub fn check_format(&self, format: Format) -> Result<(), Error> {
+        self.format.map_or(Ok(()), |first| check_calls(first, format)).map_err(|cause| Error::new("", None, cause))
+    }
+
+    /// Tells `reader` what the numbers were like in training, so that it need not wait for more records to settle
+    /// whether `1.500` has a fraction.
+    pub fn prepare(&self, reader: &mut TableReader<'_>) {
+        let expected = |field: &Field| match field.kind {
+            ValueKind::Integer => Some((field.name.clone(), Expected::Whole)),
+            ValueKind::SmallReal => Some((field.name.clone(), Expected::Small)),
+            ValueKind::Real => Some((field.name.clone(), Expected::Fractional)),
+            _ => None,
+        };
+        reader.expect_numbers(self.fields.iter().filter_map(expected).collect());
+    }
+
+    /// The positions of those of `columns` that training did not have.
+    pub(crate) fn unknown_columns(&self, columns: &Columns) -> Vec<usize> {
+        let mut is_known = vec![false; columns.len()];
+        let names = self.fields.iter().map(|field| &field.name).chain(self.left_out.iter().map(|column| &column.name));
+        names.chain(&self.label).filter_map(|name| columns.position(name)).for_each(|at| is_known[at] = true);
+        (0..columns.len()).filter(|at| !is_known[*at]).collect()
     }
 
     pub(crate) fn bare(form: Form, format: Option<Format>) -> Self {
@@ -159,7 +190,8 @@ impl Schema {
                 Column::Symbols(words) => (name.clone(), true, words.names().iter().any(String::is_empty)),
             };
             let fields = table.columns().iter().map(field);
-            schema.fields = fields.map(|(name, symbolic, gaps)| Field { name, symbolic, gaps }).collect();
+            let kind = ValueKind::Unspecified;
+            schema.fields = fields.map(|(name, symbolic, gaps)| Field { name, symbolic, gaps, kind }).collect();
         }
         schema
     }

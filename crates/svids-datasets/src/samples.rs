@@ -1,10 +1,50 @@
+//! Records or traces as typed values.
+
+use std::fmt;
+
 use foldhash::HashMap;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use svids_core::{Duplicates, Rows};
-use svids_features::{Column, Table, stable_hash};
+use svids_core::{Column, Duplicates, Rows, Table, stable_hash};
 
-use crate::{Error, Form, Result};
+use crate::{Error, Format, Shape, Traces};
+
+/// The three kinds of [`Samples`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Form {
+    /// Records with named columns.
+    Table,
+    /// Records with numbered columns.
+    Sparse,
+    /// Sequences of calls.
+    Traces,
+}
+
+impl Form {
+    /// What a reader is to expect.
+    pub fn shape(self) -> Shape {
+        if self == Self::Traces { Shape::Traces } else { Shape::Table }
+    }
+
+    pub(crate) fn mismatch(self, found: Self, source: &str) -> Error {
+        Error::invalid(source, None, format!("expected {self}, found {found}"))
+    }
+
+    pub(crate) fn of_table(format: Format) -> Self {
+        if format == Format::Libsvm { Self::Sparse } else { Self::Table }
+    }
+}
+
+impl fmt::Display for Form {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Table => "a table",
+            Self::Sparse => "LIBSVM rows",
+            Self::Traces => "traces",
+        })
+    }
+}
 
 /// Traces whose calls are positions in a list of names.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -15,15 +55,15 @@ pub struct CallTraces {
     pub calls: Vec<Vec<u32>>,
 }
 
-impl From<svids_datasets::Traces> for CallTraces {
-    fn from(read: svids_datasets::Traces) -> Self {
+impl From<Traces> for CallTraces {
+    fn from(read: Traces) -> Self {
         let names = read.symbols.names().map(String::from).collect();
         Self { names, calls: read.traces.into_iter().map(|trace| trace.calls).collect() }
     }
 }
 
 /// The number that stands for a word in every data set and every model.
-pub(crate) fn symbol_of(name: &str) -> u32 {
+pub fn symbol_of(name: &str) -> u32 {
     hash_of(name) as u32
 }
 
@@ -31,13 +71,14 @@ fn hash_of(word: &str) -> u64 {
     stable_hash(word.bytes().map(u32::from))
 }
 
-pub(crate) fn halves(bits: u64) -> [u32; 2] {
+/// The low and the high half of `bits`, as [`stable_hash`] takes them.
+pub fn halves(bits: u64) -> [u32; 2] {
     [bits as u32, (bits >> 32) as u32]
 }
 
 impl CallTraces {
     /// The traces in numbers that do not depend on the order of `names`. A call with no name stands for itself.
-    pub(crate) fn symbols(&self) -> Vec<Vec<u32>> {
+    pub fn symbols(&self) -> Vec<Vec<u32>> {
         let symbols: Vec<u32> = self.names.iter().map(|name| symbol_of(name)).collect();
         let symbol = |call: &u32| *symbols.get(*call as usize).unwrap_or(call);
         self.calls.par_iter().with_min_len(64).map(|trace| trace.iter().map(symbol).collect()).collect()
@@ -94,7 +135,7 @@ impl Samples {
     }
 
     /// The number of values or calls in sample `index`.
-    pub(crate) fn size(&self, index: usize) -> usize {
+    pub fn size(&self, index: usize) -> usize {
         match self {
             Self::Table(table) => table.columns().len(),
             Self::Sparse(rows) => rows.row(index).values().len(),
@@ -118,12 +159,12 @@ impl Samples {
     }
 
     /// Appends samples of the same kind.
-    pub fn append(&mut self, other: &Self) -> Result<()> {
+    pub fn append(&mut self, other: &Self) -> Result<(), Error> {
         match (self, other) {
             (Self::Table(table), Self::Table(more)) => table.append(more)?,
             (Self::Sparse(rows), Self::Sparse(more)) => rows.append(more)?,
             (Self::Traces(traces), Self::Traces(more)) => traces.append(more),
-            (this, _) => return Err(Error::Form { expected: this.form(), found: other.form() }),
+            (this, _) => return Err(this.form().mismatch(other.form(), "")),
         }
         Ok(())
     }
@@ -165,7 +206,7 @@ impl Samples {
 }
 
 /// Groups the positions that hold one key.
-pub(crate) fn copies_by_key(keys: &[u64]) -> Duplicates {
+pub fn copies_by_key(keys: &[u64]) -> Duplicates {
     let mut groups: HashMap<u64, usize> = HashMap::default();
     let mut first_row = Vec::new();
     let group = |(row, key): (usize, &u64)| {
