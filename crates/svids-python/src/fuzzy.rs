@@ -32,7 +32,7 @@ pub fn fit_fuzzy<'py>(
         let (kernel, Method { c, class_weights, params }) = (job.own_kernel()?, &job.method);
         let machine =
             FuzzySvc::new(kernel).params(*params).c(*c).class_weights(*class_weights).settings(job.settings(control));
-        let set = TrainingSet::new(rows.training_rows(kernel)?, &labels)?;
+        let set = TrainingSet::new(rows.rows_for(kernel)?, &labels)?;
         Ok(machine.fit_set(&TrainingSet { weights: weights.map(<[f64]>::to_vec), ..set })?)
     })?;
     Ok((fuzzy.memberships.into_pyarray(py), solved(py, solution(fuzzy.fit))))

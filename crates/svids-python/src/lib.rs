@@ -5,8 +5,10 @@ mod batch;
 mod detector;
 mod fuzzy;
 mod job;
+mod libsvm;
 mod matrix;
 mod model;
+mod multiclass;
 mod online;
 mod strategies;
 mod threads;
@@ -22,7 +24,7 @@ fn invalid(error: impl std::fmt::Display) -> PyErr {
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use crate::batch::{check_weights, fit, fit_multiclass};
+    use crate::batch::fit;
     #[pymodule_export]
     use crate::detector::Detector;
     #[pymodule_export]
@@ -30,7 +32,11 @@ mod _native {
     #[pymodule_export]
     use crate::job::Report;
     #[pymodule_export]
+    use crate::libsvm::{read_libsvm, write_libsvm};
+    #[pymodule_export]
     use crate::model::Model;
+    #[pymodule_export]
+    use crate::multiclass::{Chunking, Multiclass, fit_multiclass};
     #[pymodule_export]
     use crate::online::Lasvm;
     #[pymodule_export]

@@ -31,12 +31,16 @@ impl<'py> FromPyObject<'_, 'py> for Values<'py> {
 /// A [`Matrix`] that other threads can read.
 #[derive(Clone, Copy)]
 pub struct View<'a> {
-    len: usize,
+    pub len: usize,
     width: usize,
+    values: Slice<'a>,
     pattern: Option<(&'a [usize], &'a [u32])>,
-    /// Empty when `singles` holds the values.
-    doubles: &'a [f64],
-    singles: Option<&'a [f32]>,
+}
+
+#[derive(Clone, Copy)]
+enum Slice<'a> {
+    Singles(&'a [f32]),
+    Doubles(&'a [f64]),
 }
 
 impl Matrix<'_> {
@@ -46,38 +50,35 @@ impl Matrix<'_> {
             Some((offsets, columns)) => Some((offsets.as_slice()?, columns.as_slice()?)),
             None => None,
         };
-        let (singles, doubles) = match values {
-            Values::Singles(singles) => (Some(singles.as_slice()?), &[][..]),
-            Values::Doubles(doubles) => (None, doubles.as_slice()?),
+        let values = match values {
+            Values::Singles(singles) => Slice::Singles(singles.as_slice()?),
+            Values::Doubles(doubles) => Slice::Doubles(doubles.as_slice()?),
         };
-        Ok(View { len: *len, width: *width, pattern, doubles, singles })
+        Ok(View { len: *len, width: *width, values, pattern })
     }
 }
 
 impl<'a> View<'a> {
-    pub fn len(self) -> usize {
-        self.len
-    }
-
-    /// The rows, which borrow the arrays.
     pub fn rows(self) -> Result<Rows<'a>> {
-        let Self { len, width, pattern, doubles, singles } = self;
-        Ok(match (singles, pattern) {
-            (Some(singles), None) => Rows::dense(len, width, singles),
-            (Some(singles), Some((offsets, columns))) => Rows::sparse(width, offsets, columns, singles),
-            (None, None) => Rows::dense_f64(len, width, doubles),
-            (None, Some((offsets, columns))) => Rows::sparse_f64(width, offsets, columns, doubles),
+        let Self { len, width, values, pattern } = self;
+        Ok(match (values, pattern) {
+            (Slice::Singles(values), None) => Rows::dense(len, width, values),
+            (Slice::Doubles(values), None) => Rows::dense_f64(len, width, values),
+            (Slice::Singles(values), Some((offsets, columns))) => Rows::sparse(width, offsets, columns, values),
+            (Slice::Doubles(values), Some((offsets, columns))) => Rows::sparse_f64(width, offsets, columns, values),
         }?)
     }
 
     /// The rows, in `f64` only if `kernel` needs it, so that copies of them are no larger than need be.
-    pub fn training_rows(self, kernel: Kernel) -> Result<Rows<'a>> {
+    pub fn rows_for(self, kernel: Kernel) -> Result<Rows<'a>> {
         Ok(kernel.narrow(self.rows()?))
     }
 
     pub fn gram(self) -> Result<ArrayView2<'a, f64>> {
-        let Self { len, width, doubles, pattern: None, .. } = self else { bail!("a Gram matrix must be dense") };
-        Ok(ArrayView2::from_shape((len, width), doubles)?)
+        let Self { len, width, values: Slice::Doubles(values), pattern: None } = self else {
+            bail!("a Gram matrix must be dense, and of float64")
+        };
+        Ok(ArrayView2::from_shape((len, width), values)?)
     }
 }
 

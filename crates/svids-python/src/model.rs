@@ -1,42 +1,33 @@
-//! Fitted models, made from an estimator's attributes.
+//! Fitted models with one decision function, made from an estimator's attributes.
 
-use anyhow::{Result, bail};
-use numpy::{IntoPyArray, PyArray2, PyArrayMethods, ToPyArray};
+use anyhow::Result;
+use numpy::{IntoPyArray, ToPyArray};
 use pyo3::prelude::*;
 use svids_core::{Control, Rows};
-use svids_solvers::{Combination, Kernel, KernelModel, Multiclass};
+use svids_solvers::{Combination, Kernel, KernelModel};
 
 use crate::job::from_json;
-use crate::matrix::{Array, Matrix, NewArray, View, labels};
+use crate::matrix::{Array, Matrix, NewArray, View};
 use crate::{invalid, threads};
 
-/// Rows that are scored between two looks at Ctrl-C.
-const CHUNK: usize = 1 << 15;
+/// Rows that one decision function scores between two looks at Ctrl-C.
+pub const CHUNK: usize = 1 << 15;
 
-/// A model whose scores have the solver's signs.
+/// A model whose decision values have the solver's signs.
 #[pyclass(frozen, module = "svids._native")]
-pub struct Model {
-    machines: Machines,
-}
-
-enum Machines {
-    One(KernelModel),
-    Pairs(Multiclass),
-}
+pub struct Model(KernelModel);
 
 #[pymethods]
 impl Model {
     #[staticmethod]
-    fn expansion(
+    fn hyperplane(
         py: Python<'_>,
         kernel: &str,
         vectors: Matrix<'_>,
         coefficients: Array<'_, f64>,
         bias: f64,
     ) -> PyResult<Self> {
-        Self::new(py, kernel, &vectors, &coefficients, &|kernel, vectors, coefficients| {
-            Ok(Machines::One(KernelModel::new(Combination::new(kernel, vectors, coefficients)?, bias)))
-        })
+        Ok(Self(KernelModel::new(combination(py, kernel, &vectors, &coefficients)?, bias)))
     }
 
     #[staticmethod]
@@ -47,104 +38,55 @@ impl Model {
         centre: Array<'_, f64>,
         squared_radius: f64,
     ) -> PyResult<Self> {
-        Self::new(py, kernel, &vectors, &centre, &|kernel, vectors, centre| {
-            Ok(Machines::One(KernelModel::sphere(&Combination::new(kernel, vectors, centre)?, squared_radius)?))
-        })
+        let centre = combination(py, kernel, &vectors, &centre)?;
+        threads::run(py, |_| Ok(Self(KernelModel::sphere(&centre, squared_radius)?)))
     }
 
-    #[staticmethod]
-    fn pairs(
-        py: Python<'_>,
-        kernel: &str,
-        vectors: Matrix<'_>,
-        counts: Vec<usize>,
-        coefficients: Array<'_, f64>,
-        biases: Vec<f64>,
-    ) -> PyResult<Self> {
-        Self::new(py, kernel, &vectors, &coefficients, &|kernel, vectors, coefficients| {
-            Ok(Machines::Pairs(Multiclass::new(kernel, vectors, counts.clone(), coefficients, biases.clone())?))
-        })
-    }
-
-    /// A column for each machine.
-    fn scores<'py>(&self, py: Python<'py>, rows: Matrix<'py>) -> PyResult<Bound<'py, PyArray2<f64>>> {
-        let rows = rows.view()?;
-        let (scores, columns) = match &self.machines {
-            // Waking another thread would take longer than this.
-            Machines::One(model) if rows.len() == 1 => {
-                (vec![rows.rows().and_then(|rows| Ok(model.decision_value(rows.row(0))?)).map_err(invalid)?], 1)
-            }
-            Machines::One(model) => (self.in_chunks(py, rows, |rows| Ok(model.decision_values(rows)?))?, 1),
-            Machines::Pairs(model) => {
-                let scores = self.in_chunks(py, rows, |rows| Ok(model.scores(rows)?.into_raw_vec_and_offset().0))?;
-                (scores, model.biases().len())
-            }
-        };
-        scores.into_pyarray(py).reshape([rows.len(), columns])
-    }
-
-    /// The class with the most votes.
-    fn vote<'py>(&self, py: Python<'py>, rows: Matrix<'py>) -> PyResult<NewArray<'py, usize>> {
-        let Machines::Pairs(model) = &self.machines else { return Err(invalid("one machine has no votes")) };
-        Ok(self.in_chunks(py, rows.view()?, |rows| Ok(model.predict(rows)?))?.into_pyarray(py))
-    }
-
-    fn violators(
-        &self,
-        py: Python<'_>,
-        rows: Matrix<'_>,
-        positive: Array<'_, bool>,
-        candidate: Array<'_, bool>,
-        tolerance: f64,
-        limit: usize,
-    ) -> PyResult<Vec<usize>> {
-        let labels: Vec<_> =
-            labels(&positive).into_iter().zip(candidate.as_array()).map(|(label, is)| is.then_some(label)).collect();
-        let rows = rows.view()?;
-        threads::run(py, |_| {
-            let Machines::One(model) = &self.machines else { bail!("violators are found pair by pair") };
-            Ok(model.violators(rows.rows()?, &labels, tolerance, limit)?)
-        })
+    fn decision_function<'py>(&self, py: Python<'py>, rows: Matrix<'py>) -> PyResult<NewArray<'py, f64>> {
+        let values = in_chunks(py, self.0.combination().kernel(), rows.view()?, CHUNK, |rows| match rows.len() {
+            1 => Ok(vec![self.0.decision_value(rows.row(0))?]),
+            _ => Ok(self.0.decision_values(rows)?),
+        });
+        Ok(values?.into_pyarray(py))
     }
 }
 
-type Maker<'a> = dyn Fn(Kernel, Rows<'static>, Vec<f64>) -> Result<Machines> + Sync + 'a;
+fn combination(
+    py: Python<'_>,
+    kernel: &str,
+    vectors: &Matrix<'_>,
+    coefficients: &Array<'_, f64>,
+) -> PyResult<Combination> {
+    let (kernel, vectors, coefficients) = (from_json(kernel)?, vectors.view()?, coefficients.as_array().to_vec());
+    threads::run(py, |_| Ok(Combination::new(kernel, vectors.rows_for(kernel)?.into_owned(), coefficients)?))
+}
 
-impl Model {
-    fn new(
-        py: Python<'_>,
-        kernel: &str,
-        vectors: &Matrix<'_>,
-        coefficients: &Array<'_, f64>,
-        make: &Maker<'_>,
-    ) -> PyResult<Self> {
-        let (kernel, vectors, coefficients) = (from_json(kernel)?, vectors.view()?, coefficients.as_array().to_vec());
-        threads::run(py, |_| {
-            Ok(Self { machines: make(kernel, vectors.training_rows(kernel)?.into_owned(), coefficients)? })
-        })
+/// Runs `work` on `chunk` rows at a time, so that Ctrl-C is heard.
+pub fn in_chunks<T: Send>(
+    py: Python<'_>,
+    kernel: Kernel,
+    rows: View<'_>,
+    chunk: usize,
+    work: impl Fn(&Rows<'_>) -> Result<Vec<T>> + Sync,
+) -> PyResult<Vec<T>> {
+    if rows.len == 1 {
+        // Waking another thread would take longer than this.
+        return rows.rows().and_then(|rows| work(&rows)).map_err(invalid);
     }
-
-    fn in_chunks<T: Send>(
-        &self,
-        py: Python<'_>,
-        rows: View<'_>,
-        work: impl Fn(&Rows<'_>) -> Result<Vec<T>> + Sync,
-    ) -> PyResult<Vec<T>> {
-        threads::run(py, |control: &Control| {
-            let rows = rows.rows()?;
-            if rows.len() <= CHUNK {
-                return work(&rows);
-            }
-            // Checked as a whole, so that an error gives the caller's row number.
-            rows.check_finite()?;
-            let mut results = Vec::new();
-            for first in (0..rows.len()).step_by(CHUNK) {
-                control.check()?;
-                results.extend(work(&rows.select(&(first..rows.len().min(first + CHUNK)).collect::<Vec<_>>()))?);
-            }
-            Ok(results)
-        })
-    }
+    threads::run(py, |control: &Control| {
+        let rows = rows.rows_for(kernel)?;
+        if rows.len() <= chunk {
+            return work(&rows);
+        }
+        // Checked as a whole, so that an error gives the caller's row number.
+        rows.check_finite()?;
+        let mut results = Vec::new();
+        for first in (0..rows.len()).step_by(chunk) {
+            control.check()?;
+            results.extend(work(&rows.select(&(first..rows.len().min(first + chunk)).collect::<Vec<_>>()))?);
+        }
+        Ok(results)
+    })
 }
 
 /// A model that Python has no training rows for: sparse vectors, their coefficients and the bias.

@@ -70,7 +70,7 @@ def test_other_threads_run_during_a_fit() -> None:
     seen_inside = False
     while fit.is_alive() and not seen_inside:
         frame = sys._current_frames().get(fit.ident or 0)
-        seen_inside = frame is not None and "_native.fit(" in linecache.getline(
+        seen_inside = frame is not None and "_native.fit_multiclass(" in linecache.getline(
             frame.f_code.co_filename, frame.f_lineno
         )
     fit.join()

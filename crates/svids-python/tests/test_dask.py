@@ -2,7 +2,8 @@
 
 import os
 import signal
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -44,6 +45,17 @@ def split(array: Any, rows: int = 1000) -> Any:
     return da.from_array(array, chunks=(rows, *array.shape[1:]))
 
 
+def after_each_solve(monkeypatch: pytest.MonkeyPatch, watcher: Callable[[int], None]) -> None:
+    """Tells `watcher` how many rows the client holds."""
+    keep = svids.SVC._keep_pairs
+
+    def watched(model: svids.SVC, rows: Any, fitted: Any) -> None:
+        watcher(rows.shape[0])
+        keep(model, rows, fitted)
+
+    monkeypatch.setattr(svids.SVC, "_keep_pairs", watched)
+
+
 def assert_same_optimum(spread: svids.SVC, local: svids.SVC, rows: Any) -> None:
     assert spread.objective_ == pytest.approx(local.objective_, rel=1e-5)
     assert_allclose(spread.decision_function(rows), local.decision_function(rows), atol=1e-2)
@@ -52,13 +64,8 @@ def assert_same_optimum(spread: svids.SVC, local: svids.SVC, rows: Any) -> None:
 @pytest.mark.usefixtures("client")
 def test_training_reaches_one_machines_optimum_without_gathering_the_rows(monkeypatch: pytest.MonkeyPatch) -> None:
     local = svids.SVC(C=3).fit(ROWS, TARGETS)
-    held, solve = [], svids._native.fit
-
-    def watched(job: str, rows: Any, *rest: Any) -> Any:
-        held.append(rows[0])
-        return solve(job, rows, *rest)
-
-    monkeypatch.setattr(svids._native, "fit", watched)
+    held: list[int] = []
+    after_each_solve(monkeypatch, held.append)
     spread = svids.dask.fit(svids.SVC(C=3), split(ROWS), split(TARGETS), batch=300)
     assert_same_optimum(spread, local, ROWS)
     assert_array_equal(spread.support_vectors_, ROWS[spread.support_])
@@ -69,17 +76,16 @@ def test_training_reaches_one_machines_optimum_without_gathering_the_rows(monkey
 @pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs POSIX signals")
 def test_training_survives_a_killed_worker(client: Any, monkeypatch: pytest.MonkeyPatch) -> None:
     local = svids.SVC(C=3).fit(ROWS, TARGETS)
-    rounds, killed, solve = [], [], svids._native.fit
+    rounds, killed = [], []
 
-    def killing(*arguments: Any) -> Any:
-        rounds.append(len(rounds))
+    def kill(held: int) -> None:
+        rounds.append(held)
         if len(rounds) == 2:
             holdings = client.has_what()
             killed.append(client.run(os.getpid)[max(holdings, key=lambda worker: len(holdings[worker]))])
             os.kill(killed[0], signal.SIGKILL)
-        return solve(*arguments)
 
-    monkeypatch.setattr(svids._native, "fit", killing)
+    after_each_solve(monkeypatch, kill)
     assert_same_optimum(svids.dask.fit(svids.SVC(C=3), split(ROWS), split(TARGETS), batch=300), local, ROWS)
     client.wait_for_workers(2)
     assert len(rounds) > 2 and killed[0] not in client.run(os.getpid).values()
@@ -96,6 +102,20 @@ def test_sorted_classes_weights_and_data_frames(data: Any) -> None:
     spread = svids.dask.fit(estimator, parts[features], parts["kind"], parts["weight"], batch=50)
     local = estimator.fit(frame[features], frame["kind"], frame["weight"])
     assert_same_optimum(spread, local, frame[features])
+    assert_array_equal(svids.dask.score(local, parts[features]).compute(), local.decision_function(frame[features]))
+
+
+@pytest.mark.usefixtures("client")
+def test_parquet_files_whose_columns_dask_would_read_in_unlike_partitions(tmp_path: Path) -> None:
+    features = list("abcdefgh")
+    frame = pd.DataFrame(ROWS[:1200], columns=features).assign(kind=np.array(["normal", "scan"])[TARGETS[:1200]])
+    frame = frame.assign(weight=np.resize([1, 2, -1], 1200))
+    dd.from_pandas(frame, npartitions=12).to_parquet(tmp_path)
+    parts = dd.read_parquet(tmp_path)
+    spread = svids.dask.fit(svids.SVC(), parts[features], parts["kind"], parts["weight"], batch=200)
+    local = svids.SVC().fit(frame[features], frame["kind"], frame["weight"])
+    assert_same_optimum(spread, local, frame[features])
+    assert_array_equal(spread.support_vectors_, ROWS[spread.support_])
     assert_array_equal(svids.dask.score(local, parts[features]).compute(), local.decision_function(frame[features]))
 
 

@@ -134,15 +134,6 @@ def test_a_large_offset_costs_no_precision(layout: Any, binary: Any) -> None:
     assert_allclose(svids.SVC(gamma=0.2, tol=1e-6).fit(moved, targets).decision_function(moved), expected, atol=1e-3)
 
 
-def test_probabilities_add_up_and_follow_the_predictions(data: Any) -> None:
-    rows, targets = data
-    model = svids.SVC(probability=True, random_state=0).fit(rows, targets)
-    probabilities = model.predict_proba(rows)
-    assert_allclose(probabilities.sum(axis=1), 1)
-    assert np.mean(model.classes_[probabilities.argmax(axis=1)] == model.predict(rows)) > 0.9
-    assert not hasattr(svids.SVC(), "predict_proba")
-
-
 def test_an_unfinished_fit_says_so(binary: Any) -> None:
     with pytest.warns(ConvergenceWarning):
         assert svids.SVC(max_iter=3).fit(*binary).fit_status_ == 1

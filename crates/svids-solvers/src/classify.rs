@@ -47,8 +47,8 @@ pub struct NuSvc {
 #[derive(Debug, Clone)]
 pub(crate) struct Penalty {
     pub c: f64,
-    nu: Option<f64>,
-    class_weights: Vec<f64>,
+    pub nu: Option<f64>,
+    pub class_weights: Vec<f64>,
 }
 
 /// The solution for the points of two classes.
@@ -302,7 +302,8 @@ fn solve_nu(
     let qp::Outcome { biases: [normal, attack], report, .. } = qp::solve(matrix, &mut grouped, settings)?;
     order.into_iter().zip(grouped).for_each(|(at, v)| variables[at] = v);
     let scale = 2.0 / (normal - attack);
-    if !(scale.is_finite() && scale > 0.0) {
+    // A margin within the rounding error of the gradients is none.
+    if !(scale > 0.0 && scale * 1e-14 * half * matrix.magnitude(variables) < 1.0) {
         return Err(Error::NoMargin { nu });
     }
     Ok((scale * normal.midpoint(attack), scale, Report { objective: report.objective * scale * scale, ..report }))

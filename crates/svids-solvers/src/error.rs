@@ -28,9 +28,12 @@ pub enum Error {
     /// A classifier needs two classes.
     #[error("all training rows with a weight above zero are of one class")]
     OneLabel,
-    /// One of several classes has no rows.
-    #[error("class {0} has no training rows with a weight above zero")]
-    EmptyClass(usize),
+    /// Probabilities were asked of a model that has no sigmoids.
+    #[error("the model was fitted without probabilities")]
+    NoProbabilities,
+    /// A model of a precomputed kernel was given rows, or another model was given kernel values.
+    #[error("a model takes precomputed kernel values if, and only if, it was trained on them")]
+    PrecomputedMismatch,
     /// nu-SVC cannot meet `nu` with classes so unequal.
     #[error("nu = {nu} is infeasible: with these class sizes it can be at most {largest}")]
     InfeasibleNu {

@@ -5,10 +5,12 @@ mod distinct;
 mod error;
 mod fit;
 mod lasvm;
+pub mod libsvm;
 mod model;
 mod multiclass;
 mod one_class;
 mod path;
+mod probability;
 mod qp;
 mod regression;
 mod settings;
@@ -21,10 +23,11 @@ pub use lasvm::{
     Epochs, Lasvm, LasvmFit, LasvmParams, LasvmSlot, LasvmState, OnlineSvm, Schedule, Selection, Selector,
 };
 pub use model::KernelModel;
-pub use multiclass::{Multiclass, MulticlassFit};
+pub use multiclass::{Chunking, Inputs, Multiclass, MulticlassFit, OneAgainstOne, Pairwise};
 pub use ndarray;
 pub use one_class::{OneClass, Svdd};
 pub use path::CostPath;
+pub use probability::{HeldOut, Sigmoid, laplace_scale};
 pub use regression::{NuSvr, RegressionFit, Svr};
 pub use settings::{Report, Settings, Stop};
 pub use svids_core::{

@@ -146,7 +146,8 @@ impl Task {
         let machine = |((_, terms), bias): ((_, Vec<(usize, f64)>), &f64)| {
             Machine::new(terms.into_iter().map(|(vector, value)| (fit.support[vector], value)), *bias)
         };
-        let machines: Vec<Machine> = fit.model.machines().zip(fit.model.biases()).map(machine).collect();
+        let pairwise = fit.model.pairwise();
+        let machines: Vec<Machine> = pairwise.machines().zip(pairwise.biases()).map(machine).collect();
         Ok(Measurement { evidence: Some(serde_json::to_value(machines)?), ..measurement })
     }
 

@@ -1,19 +1,21 @@
 //! `svids svm-predict`
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
+use svids_solvers::libsvm::number::{exact, short, whole};
+use svids_solvers::libsvm::{ModelFile, ReadError, SvmType};
 
-use super::model::Model;
-use super::number::{exact, short};
-use super::{check_output, data, write_file};
+use super::apply::{count_right, predict, regression_scores};
+use super::data;
+use super::files::{check_output, read_text, write_file};
 
 #[derive(Debug, clap::Args)]
 #[command(args_override_self = true)]
 pub struct Args {
-    /// Probability estimates; only 0 is supported
-    #[arg(short = 'b', default_value_t = 0)]
+    /// 1 writes each class's probability, from a model trained with -b 1
+    #[arg(short = 'b', value_name = "0|1", default_value_t = 0, value_parser = whole::<u8>)]
     probability: u8,
     /// Print nothing
     #[arg(short)]
@@ -22,25 +24,52 @@ pub struct Args {
     test_file: PathBuf,
     /// A model from either program's svm-train
     model_file: PathBuf,
-    /// Where the predicted labels go, one a line
+    /// Where the predictions go, one a line
     output_file: PathBuf,
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    ensure!(args.probability == 0, "probability estimates (-b 1) are not supported");
     check_output(&args.output_file, &[&args.test_file, &args.model_file])?;
-    let model = Model::read(&args.model_file)?;
-    let test = data::read(&args.test_file)?;
-    let predicted = model.predict(&test)?;
-    write_file(&args.output_file, |out| predicted.iter().try_for_each(|label| writeln!(out, "{}", exact(*label))))?;
-    if !args.quiet {
-        let (right, all) = (count_right(&predicted, &test.labels), predicted.len());
-        let percent = short(right as f64 / all as f64 * 100.0);
-        writeln!(std::io::stdout(), "Accuracy = {percent}% ({right}/{all}) (classification)")?;
-    }
-    Ok(())
-}
+    let (path, probability) = (args.model_file.display(), args.probability != 0);
+    let model: ModelFile =
+        read_text(&args.model_file)?.parse().map_err(|ReadError { line, cause }| anyhow!("{path}:{line}: {cause}"))?;
+    let classifies = model.svm_type.is_classifier();
+    let has_probabilities = model.prob_a.is_some() && (model.prob_b.is_some() || !classifies);
+    ensure!(!probability || model.svm_type != SvmType::OneClass, "a one-class model gives no probabilities (-b 1)");
+    ensure!(!probability || has_probabilities, "{path} has no probability estimates; train it with -b 1");
 
-pub fn count_right(predicted: &[f64], labels: &[f64]) -> usize {
-    predicted.iter().zip(labels).filter(|(predicted, label)| predicted == label).count()
+    let test = data::read(&args.test_file)?;
+    let (predicted, table) =
+        predict(&model, &test, probability).with_context(|| args.test_file.display().to_string())?;
+    write_file(&args.output_file, |out| {
+        let is_table = probability && classifies;
+        if is_table {
+            writeln!(out, "labels{}", model.labels.iter().map(|label| format!(" {label}")).collect::<String>())?;
+        }
+        for (value, probabilities) in predicted.iter().zip(table.rows()) {
+            write!(out, "{}", exact(*value))?;
+            probabilities.iter().try_for_each(|p| write!(out, " {}", short(*p)))?;
+            writeln!(out)?;
+        }
+        Ok(())
+    })?;
+    if args.quiet {
+        return Ok(());
+    }
+
+    let mut out = io::stdout().lock();
+    if has_probabilities && !probability {
+        writeln!(out, "Model supports probability estimates, but disabled in prediction.")?;
+    }
+    if model.svm_type.is_regression() {
+        if let Some([sigma]) = model.prob_a.as_deref().filter(|_| probability) {
+            writeln!(out, "Prob. model for test data: target value = predicted value + z,")?;
+            writeln!(out, "z: Laplace distribution e^(-|z|/sigma)/(2sigma),sigma={}", short(*sigma))?;
+        }
+        let (error, correlation) = regression_scores(&predicted, &test.labels);
+        writeln!(out, "Mean squared error = {} (regression)", short(error))?;
+        return Ok(writeln!(out, "Squared correlation coefficient = {} (regression)", short(correlation))?);
+    }
+    let (right, all) = (count_right(&predicted, &test.labels), predicted.len());
+    Ok(writeln!(out, "Accuracy = {}% ({right}/{all}) (classification)", short(right as f64 / all as f64 * 100.0))?)
 }

@@ -6,21 +6,22 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use svids_datasets::libsvm::Libsvm;
+use svids_solvers::libsvm::number::{exact, finite, short, whole};
 
-use super::number::{exact, parse, parse_all, short};
-use super::{check_output, data, numbered_lines, read_text, write_file};
+use super::data;
+use super::files::{check_output, read_text, write_file};
 
 #[derive(Debug, clap::Args)]
-#[command(allow_negative_numbers = true, args_override_self = true)]
+#[command(args_override_self = true)]
 pub struct Args {
     /// The lower end of the features' new range
-    #[arg(short, default_value_t = -1.0, value_parser = parse::<f64>)]
+    #[arg(short, default_value_t = -1.0, value_parser = finite, allow_hyphen_values = true)]
     lower: f64,
     /// The upper end of the features' new range
-    #[arg(short, default_value_t = 1.0, value_parser = parse::<f64>)]
+    #[arg(short, default_value_t = 1.0, value_parser = finite, allow_hyphen_values = true)]
     upper: f64,
     /// Scale the labels too, to this range
-    #[arg(short = 'y', num_args = 2, value_names = ["LOWER", "UPPER"], action = clap::ArgAction::Set, value_parser = parse::<f64>)]
+    #[arg(short = 'y', num_args = 2, value_names = ["LOWER", "UPPER"], action = clap::ArgAction::Set, value_parser = finite, allow_hyphen_values = true)]
     labels: Option<Vec<f64>>,
     /// Save the ranges to this file
     #[arg(short, value_name = "FILE", conflicts_with = "restore")]
@@ -55,7 +56,8 @@ impl Range {
     }
 
     fn parse(text: &str) -> Result<Self> {
-        let [low, high] = parse_all(text)?[..] else { bail!("expected the two ends of a range") };
+        let ends = text.split_whitespace().map(finite).collect::<Result<Vec<_>, _>>()?;
+        let [low, high] = ends[..] else { bail!("expected the two ends of a range") };
         ensure!(low <= high, "the range's lower end is above its upper end");
         Ok(Self { low, high })
     }
@@ -74,6 +76,8 @@ struct Scaling {
     target: Range,
     /// The features that vary. The others are dropped.
     features: BTreeMap<u32, Range>,
+    /// Whether feature 0 is scaled as LIBSVM scales it: only where a row has it.
+    sparse_zero: bool,
 }
 
 pub fn run(args: &Args) -> Result<()> {
@@ -86,7 +90,8 @@ pub fn run(args: &Args) -> Result<()> {
     let rows = data::read(&args.data)?;
     let mut scaling = Scaling::fit(&rows, target, label_target);
     if let Some(path) = &args.restore {
-        let saved = Scaling::read(path)?;
+        let mut saved = Scaling::read(path)?;
+        saved.keep_feature_zero(&rows, path);
         for index in scaling.features.keys().filter(|index| !saved.features.contains_key(index)) {
             eprintln!(
                 "WARNING: feature index {index} of {} is not in {}, and is scaled to 0.",
@@ -121,20 +126,31 @@ impl Scaling {
         let features = seen.into_iter().map(with_zeros).filter(|(_, range)| range.low < range.high).collect();
         let labels =
             label_target.map(|target| (target, rows.labels.iter().copied().fold(Range::EMPTY, Range::including)));
-        Self { labels, target, features }
+        Self { labels, target, features, sparse_zero: false }
+    }
+
+    /// LIBSVM saves no range for feature 0, and scales it by the values that each file has.
+    fn keep_feature_zero(&mut self, rows: &Libsvm, path: &Path) {
+        let values = rows.indices.iter().zip(&rows.values).filter(|(index, _)| **index == 0);
+        let range = values.map(|(_, value)| *value).fold(Range::EMPTY, Range::including);
+        if range.low < range.high && !self.features.contains_key(&0) {
+            eprintln!("WARNING: feature index 0 is not in {}, and is scaled by its own range.", path.display());
+            self.features.insert(0, range);
+            self.sparse_zero = true;
+        }
     }
 
     /// Prints the scaled rows, and returns the number of values printed.
     fn apply(&self, rows: &Libsvm, out: &mut impl Write) -> io::Result<usize> {
         // An absent feature needs a visit only if zero does not stay zero.
         let moves_zero = self.features.iter().filter(|(_, range)| range.map(0.0, self.target) != 0.0);
+        let moves_zero = moves_zero.filter(|(index, _)| **index > 0 || !self.sparse_zero);
         let moved: Vec<(u32, f64)> = moves_zero.map(|(index, _)| (*index, 0.0)).collect();
         let (mut written, mut entries) = (0, Vec::new());
         for (row, label) in rows.labels.iter().enumerate() {
             write!(out, "{} ", exact(self.labels.map_or(*label, |(target, range)| range.map(*label, target))))?;
-            let (indices, values) = rows.row(row);
             entries.clear();
-            entries.extend(indices.iter().copied().zip(values.iter().copied()).chain(moved.iter().copied()));
+            entries.extend(data::entries(rows, row).chain(moved.iter().copied()));
             entries.sort_by_key(|(index, _)| *index);
             entries.dedup_by_key(|(index, _)| *index);
             for (index, value) in &entries {
@@ -159,8 +175,10 @@ impl Scaling {
 
     fn read(path: &Path) -> Result<Self> {
         let text = read_text(path)?;
-        let lines: Vec<_> = numbered_lines(path, &text).collect();
-        let range = |(place, line): &(super::Place<'_>, &str)| Range::parse(line).context(place.to_string());
+        let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines().map(str::trim));
+        let lines: Vec<(usize, &str)> = lines.filter(|(_, line)| !line.is_empty()).collect();
+        let place = |number: usize| format!("{}:{number}", path.display());
+        let range = |(number, line): &(usize, &str)| Range::parse(line).with_context(|| place(*number));
         let (labels, rest) = match &lines[..] {
             [(_, "y"), target, old, rest @ ..] => (Some((range(target)?, range(old)?)), rest),
             all => (None, all),
@@ -169,11 +187,11 @@ impl Scaling {
             bail!("{} is not a range file: expected a line `x`, then the lower and upper limit", path.display());
         };
         let mut features = BTreeMap::new();
-        for (place, line) in lines {
+        for (number, line) in lines {
             let (index, ends) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
-            features.insert(parse(index).context(place.to_string())?, range(&(*place, ends))?);
+            features.insert(whole(index).with_context(|| place(*number))?, range(&(*number, ends))?);
         }
         features.retain(|_, range| range.low < range.high);
-        Ok(Self { labels, target: range(target)?, features })
+        Ok(Self { labels, target: range(target)?, features, sparse_zero: false })
     }
 }

@@ -4,67 +4,64 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use svids_datasets::libsvm::Libsvm;
-use svids_eval::{Split, Splitter};
+use svids_eval::Splitter;
+use svids_solvers::libsvm::SvmType;
+use svids_solvers::libsvm::number::{BadNumber, real, short, whole};
 use svids_solvers::{Kernel, Settings};
 
-use super::model::{Kind, Model, Problem};
-use super::number::{parse, short};
-use super::predict::count_right;
-use super::{check_output, data, write_file};
+use super::apply::{count_right, predict, regression_scores};
+use super::data;
+use super::files::{check_output, write_file};
+use super::fit::Problem;
 
 /// Train an SVM, with the flags and the model file of LIBSVM's svm-train
 #[derive(Debug, Parser)]
-#[command(
-    bin_name = "svids svm-train",
-    disable_help_flag = true,
-    allow_negative_numbers = true,
-    args_override_self = true
-)]
+#[command(bin_name = "svids svm-train", disable_help_flag = true, args_override_self = true)]
 pub struct Args {
     /// 0: C-SVC, 1: nu-SVC, 2: one-class SVM
-    #[arg(short = 's', default_value_t = 0)]
-    svm_type: u8,
-    /// 0: linear, 1: polynomial, 2: radial basis function, 3: sigmoid
-    #[arg(short = 't', default_value_t = 2)]
+    #[arg(short = 's', default_value_t = 0, value_parser = whole::<usize>)]
+    svm_type: usize,
+    /// 0: linear, 1: polynomial, 2: radial basis function, 3: sigmoid, 4: precomputed
+    #[arg(short = 't', default_value_t = 2, value_parser = whole::<u8>)]
     kernel_type: u8,
     /// The polynomial's degree
-    #[arg(short, default_value_t = 3)]
-    degree: u32,
+    #[arg(short, default_value_t = 3, value_parser = whole::<i32>, allow_hyphen_values = true)]
+    degree: i32,
     /// The kernel's gamma; 0 stands for 1 / the largest index
-    #[arg(short, default_value_t = 0.0)]
+    #[arg(short, default_value_t = 0.0, value_parser = real, allow_hyphen_values = true)]
     gamma: f64,
     /// The offset in the polynomial and sigmoid kernels
-    #[arg(short = 'r', default_value_t = 0.0)]
+    #[arg(short = 'r', default_value_t = 0.0, value_parser = real, allow_hyphen_values = true)]
     coef0: f64,
-    /// C, for C-SVC
-    #[arg(short, default_value_t = 1.0)]
+    /// C; inf asks for the hard margin
+    #[arg(short, default_value_t = 1.0, value_parser = unlimited, allow_hyphen_values = true)]
     cost: f64,
-    /// nu, for nu-SVC and the one-class SVM
-    #[arg(short, default_value_t = 0.5)]
+    /// nu
+    #[arg(short, default_value_t = 0.5, value_parser = real, allow_hyphen_values = true)]
     nu: f64,
     /// Has no effect on classification
-    #[arg(short = 'p', hide = true)]
+    #[arg(short = 'p', hide = true, value_parser = real, allow_hyphen_values = true)]
     _regression_epsilon: Option<f64>,
     /// The solver's memory in MB
-    #[arg(short = 'm', value_name = "MB", value_parser = parse::<f64>)]
+    #[arg(short = 'm', value_name = "MB", value_parser = unlimited, allow_hyphen_values = true)]
     memory: Option<f64>,
     /// The tolerance at which the solver stops
-    #[arg(short, default_value_t = 0.001)]
+    #[arg(short, default_value_t = 0.001, value_parser = unlimited, allow_hyphen_values = true)]
     epsilon: f64,
     /// Accepted; the solver chooses its own working sets
-    #[arg(short = 'h', value_name = "0|1", value_parser = clap::value_parser!(u8).range(0..=1))]
-    _shrinking: Option<u8>,
-    /// Probability estimates; only 0 is supported
-    #[arg(short = 'b', default_value_t = 0)]
+    #[arg(short = 'h', value_name = "0|1", default_value_t = 1, value_parser = whole::<u8>)]
+    shrinking: u8,
+    /// 1 fits probability estimates too
+    #[arg(short = 'b', value_name = "0|1", default_value_t = 0, value_parser = whole::<u8>)]
     probability: u8,
     /// Multiplies C for one class, as in `-w1 5` or `-w-1 0.2`
-    #[arg(short, num_args = 2, value_names = ["LABEL", "WEIGHT"], value_parser = parse::<f64>)]
+    #[arg(short, num_args = 2, value_names = ["LABEL", "WEIGHT"], value_parser = unlimited, allow_hyphen_values = true)]
     weights: Vec<f64>,
     /// Print the accuracy of this many folds of cross-validation, and write no model
-    #[arg(short = 'v')]
+    #[arg(short = 'v', value_parser = whole::<usize>)]
     folds: Option<usize>,
     /// Print no summary
     #[arg(short)]
@@ -78,6 +75,11 @@ pub struct Args {
     model_file: Option<PathBuf>,
 }
 
+/// A limit, which may be infinite. One that nothing reaches has the same effect.
+fn unlimited(word: &str) -> Result<f64, BadNumber> {
+    real(word).map(|value| if value == f64::INFINITY { 1e30 } else { value })
+}
+
 impl Args {
     /// Parses LIBSVM's spelling, in which a class is joined to `-w` and its weight is the next word.
     pub fn from_libsvm(arguments: Vec<OsString>) -> Self {
@@ -88,36 +90,38 @@ impl Args {
         Self::parse_from(["svm-train".into()].into_iter().chain(arguments.into_iter().flat_map(split)))
     }
 
-    /// Refuses what svids does not do, before any data is read.
-    fn kind(&self) -> Result<Kind> {
-        ensure!(self.probability == 0, "probability estimates (-b 1) are not supported");
-        ensure!(self.kernel_type != 4, "a precomputed kernel (-t 4) is not supported");
-        ensure!(self.kernel_type < 4, "unknown kernel type -t {}", self.kernel_type);
+    /// Checks the flags before any data is read.
+    fn svm_type(&self) -> Result<SvmType> {
+        let known = SvmType::ALL.get(self.svm_type);
+        let (svm_type, _) = *known.with_context(|| format!("unknown SVM type -s {}", self.svm_type))?;
+        ensure!(self.kernel_type <= 4, "unknown kernel type -t {}", self.kernel_type);
+        ensure!(self.kernel_type != 1 || self.degree >= 0, "-d must not be negative");
+        ensure!(self.probability <= 1 && self.shrinking <= 1, "-b and -h must be 0 or 1");
+        ensure!(
+            self.probability == 0 || svm_type != SvmType::OneClass,
+            "a one-class model gives no probabilities (-b 1)"
+        );
         ensure!(self.memory.is_none_or(|mb| mb > 0.0), "-m must be above 0");
         ensure!(self.folds.is_none_or(|folds| folds >= 2), "-v needs at least 2 folds");
-        Ok(match self.svm_type {
-            0 => Kind::C,
-            1 => Kind::Nu,
-            2 => Kind::OneClass,
-            3 => bail!("regression (-s 3, epsilon-SVR) is not supported"),
-            4 => bail!("regression (-s 4, nu-SVR) is not supported"),
-            other => bail!("unknown SVM type -s {other}"),
-        })
+        Ok(svm_type)
     }
 
-    fn problem(&self, kind: Kind, rows: &Libsvm) -> Problem {
+    fn problem(&self, svm_type: SvmType, rows: &Libsvm) -> Problem {
         let gamma = if self.gamma == 0.0 { 1.0 / f64::from(data::largest_index(rows).max(1)) } else { self.gamma };
-        let (coef0, degree) = (self.coef0, self.degree);
+        let (coef0, degree) = (self.coef0, self.degree.unsigned_abs());
         let kernel = match self.kernel_type {
-            0 => Kernel::Linear,
-            1 => Kernel::Polynomial { gamma, coef0, degree },
-            2 => Kernel::Rbf { gamma },
-            _ => Kernel::Sigmoid { gamma, coef0 },
+            0 => Some(Kernel::Linear),
+            1 => Some(Kernel::Polynomial { gamma, coef0, degree }),
+            2 => Some(Kernel::Rbf { gamma }),
+            3 => Some(Kernel::Sigmoid { gamma, coef0 }),
+            _ => None,
         };
         let mut settings = Settings { tolerance: self.epsilon, ..Settings::default() };
-        settings.memory_bytes = self.memory.map_or(settings.memory_bytes, |mb| (mb * f64::from(1 << 20)) as usize);
+        let bytes = |mb: f64| (mb.min(1e6) * f64::from(1 << 20)) as usize;
+        settings.memory_bytes = self.memory.map_or(settings.memory_bytes, bytes);
         let class_weights = self.weights.chunks_exact(2).map(|pair| (pair[0], pair[1])).collect();
-        Problem { kind, kernel, c: self.cost, nu: self.nu, class_weights, settings }
+        let probability = self.probability == 1;
+        Problem { svm_type, kernel, c: self.cost, nu: self.nu, class_weights, probability, settings }
     }
 
     fn model_path(&self) -> PathBuf {
@@ -128,34 +132,46 @@ impl Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let (kind, source) = (args.kind()?, &args.training_set_file);
+    let (svm_type, source) = (args.svm_type()?, &args.training_set_file);
     check_output(&args.model_path(), &[source])?;
     let rows = data::read(source)?;
-    let problem = args.problem(kind, &rows);
+    let problem = args.problem(svm_type, &rows);
     for (label, _) in problem.class_weights.iter().filter(|(label, _)| !rows.labels.contains(label)) {
         eprintln!("WARNING: class label {label} specified in weight is not found");
     }
     let in_source = || source.display().to_string();
     if let Some(folds) = args.folds {
-        let percent = 100.0 * cross_validate(&problem, &rows, folds).with_context(in_source)?;
-        return Ok(writeln!(io::stdout(), "Cross Validation Accuracy = {}%", short(percent))?);
+        if folds > rows.labels.len() {
+            eprintln!("WARNING: there are more folds than rows, so each row is left out in turn");
+        }
+        let predicted = cross_validate(&problem, &rows, folds).with_context(in_source)?;
+        return Ok(print_cross_validation(svm_type, &predicted, &rows.labels)?);
     }
-    let (model, summary) = Model::train(&problem, &rows).with_context(in_source)?;
-    write_file(&args.model_path(), |out| model.write(out))?;
+    let (model, summary) = problem.train(&rows).with_context(in_source)?;
+    write_file(&args.model_path(), |out| write!(out, "{model}"))?;
     Ok(if args.quiet { Ok(()) } else { io::stdout().write_all(summary.as_bytes()) }?)
 }
 
-/// The share of rows that are predicted rightly when their fold is left out.
-fn cross_validate(problem: &Problem, rows: &Libsvm, folds: usize) -> Result<f64> {
-    if folds > rows.labels.len() {
-        eprintln!("WARNING: there are more folds than rows, so each row is left out in turn");
+/// Each row's prediction by the model that was trained without its fold.
+fn cross_validate(problem: &Problem, rows: &Libsvm, folds: usize) -> Result<Vec<f64>> {
+    let stratum = |label: &f64| if problem.svm_type.is_regression() { 0 } else { *label as i64 };
+    let strata: Vec<i64> = rows.labels.iter().map(stratum).collect();
+    let mut predicted = vec![0.0; strata.len()];
+    for split in Splitter::new(&strata, 0).folds(folds.min(strata.len()))? {
+        let (model, _) = problem.train(&data::select(rows, &split.train))?;
+        let (values, _) = predict(&model, &data::select(rows, &split.test), problem.probability)?;
+        split.test.iter().zip(values).for_each(|(row, value)| predicted[*row] = value);
     }
-    let classes: Vec<i64> = rows.labels.iter().map(|label| *label as i64).collect();
-    let splits = Splitter::new(&classes, 0).folds(folds.min(classes.len()))?;
-    let right = |split: &Split| -> Result<usize> {
-        let (model, _) = Model::train(problem, &data::select(rows, &split.train))?;
-        let test = data::select(rows, &split.test);
-        Ok(count_right(&model.predict(&test)?, &test.labels))
-    };
-    Ok(splits.iter().map(right).sum::<Result<usize>>()? as f64 / classes.len() as f64)
+    Ok(predicted)
+}
+
+fn print_cross_validation(svm_type: SvmType, predicted: &[f64], labels: &[f64]) -> io::Result<()> {
+    let mut out = io::stdout().lock();
+    if svm_type.is_regression() {
+        let (error, correlation) = regression_scores(predicted, labels);
+        writeln!(out, "Cross Validation Mean squared error = {}", short(error))?;
+        return writeln!(out, "Cross Validation Squared correlation coefficient = {}", short(correlation));
+    }
+    let percent = 100.0 * count_right(predicted, labels) as f64 / labels.len() as f64;
+    writeln!(out, "Cross Validation Accuracy = {}%", short(percent))
 }

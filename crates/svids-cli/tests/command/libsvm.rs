@@ -47,6 +47,16 @@ impl Sandbox {
     fn text(&self, name: &str) -> String {
         String::from_utf8(self.read(name)).unwrap()
     }
+
+    /// The numbers in a file, below its `headers` lines.
+    fn numbers(&self, name: &str, headers: usize) -> Vec<f64> {
+        self.text(name)
+            .lines()
+            .skip(headers)
+            .flat_map(str::split_whitespace)
+            .map(|word| word.parse().unwrap())
+            .collect()
+    }
 }
 
 /// The `name = value` pairs of a summary, but for the step counts, which differ between solvers.
@@ -96,7 +106,56 @@ fn odd_models_cross_over_too() {
         assert_eq!(folder.text("a"), folder.text("b"));
     }
     folder.theirs("svm-train -b 1 train theirs");
-    assert!(folder.theirs("svm-predict test theirs a").ends_with(&folder.ours("svm-predict -b 0 test theirs b")));
+    assert_eq!(folder.theirs("svm-predict test theirs a"), folder.ours("svm-predict -b 0 test theirs b"));
+    folder.theirs("svm-train -w2 0 train theirs");
+    folder.ours("svm-train -w2 0 train ours");
+    for model in ["ours", "theirs"] {
+        assert_eq!(folder.theirs(&format!("svm-predict test {model} a")), folder.ours("svm-predict test theirs b"));
+    }
+}
+
+#[test]
+#[ignore = "needs LIBSVM's commands (libsvm-tools)"]
+fn each_program_gives_the_same_probabilities_from_either_model() {
+    for (labels, flags) in [(&[-1, 1][..], "-w1 5"), (&[7, -1, 1, 4], "-c 2"), (&[2, 1, 3], "-s 1 -n 0.7"), (&[5], "")]
+    {
+        let folder = Sandbox::with_clouds(labels);
+        folder.ours(&format!("svm-train -b 1 {flags} train ours"));
+        folder.theirs(&format!("svm-train -b 1 {flags} train theirs"));
+        let [ours, theirs] = ["ours", "theirs"].map(|model| {
+            let summary = folder.ours(&format!("svm-predict -b 1 test {model} a"));
+            assert_eq!(summary, folder.theirs(&format!("svm-predict -b 1 test {model} b")), "{flags}");
+            assert_eq!(folder.text("a").lines().next(), folder.text("b").lines().next());
+            let [a, b] = ["a", "b"].map(|name| folder.numbers(name, 1));
+            assert!(a.len() == b.len() && a.iter().zip(&b).all(|(a, b)| (a - b).abs() < 1e-4), "{flags}, {model}");
+            a.chunks(labels.len() + 1).flat_map(|line| line[1..].to_vec()).collect::<Vec<_>>()
+        });
+        // The programs draw different folds.
+        let mean = ours.iter().zip(&theirs).map(|(a, b)| (a - b).abs()).sum::<f64>() / ours.len() as f64;
+        assert!(mean < 0.03, "{flags}: {mean}");
+    }
+}
+
+#[test]
+#[ignore = "needs LIBSVM's commands (libsvm-tools)"]
+fn precomputed_kernels_cross_over() {
+    let points: Vec<f64> = (0..40).map(|row| f64::from(row % 3) + f64::from(row * 7 % 11) / 8.0).collect();
+    // The rows come in falling order, so a row's number is not its place.
+    let line = |row: usize| {
+        let value = |(column, z): (usize, &f64)| format!(" {}:{}", column + 1, (-(points[row] - z).powi(2)).exp());
+        format!("{} 0:{}{}\n", row % 3, row + 1, points.iter().enumerate().map(value).collect::<String>())
+    };
+    let folder = Sandbox::with(&[("gram", &(0..40).rev().map(line).collect::<String>())]);
+    for flags in ["-c 3", "-s 1 -n 0.81", "-s 2 -n 0.21"] {
+        let ours = folder.ours(&format!("svm-train -t 4 -e 1e-6 {flags} gram ours"));
+        let theirs = folder.theirs(&format!("svm-train -t 4 -e 1e-6 {flags} gram theirs"));
+        let objective = |summary| figures(summary).iter().filter(|(name, _)| *name == "obj").map(|f| f.1).sum::<f64>();
+        assert!((objective(&ours) / objective(&theirs) - 1.0).abs() < 1e-3, "{flags}: {ours} {theirs}");
+        for model in ["ours", "theirs"] {
+            let summary = folder.ours(&format!("svm-predict gram {model} a"));
+            assert_eq!(summary, folder.theirs(&format!("svm-predict gram {model} b")), "{flags}");
+        }
+    }
 }
 
 #[test]
@@ -112,7 +171,10 @@ fn leaving_each_row_out_gives_the_same_accuracy() {
 #[ignore = "needs LIBSVM's commands (libsvm-tools)"]
 fn scaling_gives_the_same_bytes() {
     let folder = Sandbox::with_clouds(&[3, 1, 2]);
-    for flags in ["", "-l 0", "-l -2.5 -u 1e7 -y -1 1"] {
+    folder.write("from-zero", "1 0:1 2:3\n-1 0:2 1:1\n1 1:4\n");
+    folder.theirs("svm-scale -s range from-zero");
+    assert_eq!(folder.ours("svm-scale -r range from-zero"), folder.theirs("svm-scale -r range from-zero"));
+    for flags in ["", "-l -.5 -y -.5 25e-2", "-l 0", "-l -2.5 -u 1e7 -y -1 1"] {
         let ours = folder.ours(&format!("svm-scale {flags} -s ours train"));
         assert_eq!(ours, folder.theirs(&format!("svm-scale {flags} -s theirs train")));
         assert_eq!(folder.text("ours"), folder.text("theirs"));
@@ -139,6 +201,47 @@ fn a_hand_worked_problem_gives_its_model_and_summary() {
 }
 
 #[test]
+fn probabilities_follow_the_models_sigmoid() {
+    // At x = 3 the decision value is 1, and 1 / (1 + exp(-2 + 0.5)) is 0.817574.
+    let model = LINE_MODEL.replace("nr_sv", "probA -2\nprobB 0.5\nnr_sv");
+    let folder = Sandbox::with(&[("model", &model), ("test", "1 1:3\n1 1:2.1\n"), ("line", LINE)]);
+    assert_eq!(folder.ours("svm-predict -b 1 test model out"), "Accuracy = 50% (1/2) (classification)\n");
+    assert_eq!(folder.text("out"), "labels 1 -1\n1 0.817574 0.182426\n-1 0.425557 0.574443\n");
+    folder.ours("svm-train -b 1 -t 0 line model");
+    folder.ours("svm-predict -b 1 line model out");
+    let numbers = folder.numbers("out", 1);
+    assert!(numbers[1] < 0.5 && numbers[7] > 0.5, "{numbers:?}");
+}
+
+#[test]
+fn a_precomputed_linear_kernel_gives_the_hand_worked_model() {
+    let folder = Sandbox::with(&[("gram", "-1 0:1 1:1 2:3 3:5\n+1 0:2 1:3 2:9 3:15\n+1 0:3 1:5 2:15 3:25\n")]);
+    folder.ours("svm-train -t 4 gram model");
+    let expected = LINE_MODEL.replace("linear", "precomputed").replace("1:3", "0:2").replace("1:1", "0:1");
+    assert_eq!(folder.text("model"), expected);
+    assert!(folder.ours("svm-predict gram model out").contains("(3/3)"));
+}
+
+#[test]
+fn flags_take_numbers_as_c_spells_them() {
+    let folder = Sandbox::with(&[("line", LINE), ("mixed", "1 1:1\n2 1:2\n1 1:3\n2 1:4\n1 1:0\n2 1:5\n")]);
+    folder.ours("svm-train -s 0.0 -t 1e0 -d 2.0 -g .5 -r -.5 -c 0x10 -w-1.0 +2. -m inf -h 0.0 line model");
+    assert!(folder.text("model").contains("degree 2\ngamma 0.5\ncoef0 -0.5\n"));
+    folder.ours("svm-train -t 0 -g -1 -d -1 -r -1e-3 -c inf line model");
+    assert_eq!(folder.text("model"), LINE_MODEL);
+    assert_eq!(folder.ours("svm-scale -l -.5 -u 1e0 line"), "-1 1:-0.5 \n1 1:0.25 \n1 1:1 \n");
+    // No line separates these rows, and so small a nu leaves no margin.
+    folder.ours("svm-train -s 1 -n 0.01 -t 0 mixed model");
+    assert!(folder.ours("svm-predict mixed model out").contains("(4/6)"));
+}
+
+#[test]
+fn feature_zero_is_kept_under_a_range_file_that_lacks_it() {
+    let folder = Sandbox::with(&[("rows", "1 0:1 2:3\n-1 0:2 1:1\n"), ("range", "x\n-1 1\n1 0 1\n2 0 3\n")]);
+    assert_eq!(folder.ours("svm-scale -r range rows"), "1 0:-1 1:-1 2:1 \n-1 0:1 1:1 2:-1 \n");
+}
+
+#[test]
 fn times_that_differ_by_seconds_are_told_apart() {
     let folder = Sandbox::with(&[("times", "1 1:1700000000\n1 1:1700000001\n2 1:1700000010\n2 1:1700000011\n")]);
     folder.ours("svm-train -g 0.1 times model");
@@ -162,29 +265,26 @@ fn saved_ranges_scale_other_rows() {
 }
 
 #[test]
-fn what_is_not_supported_is_refused_by_name_and_writes_nothing() {
-    let regression = LINE_MODEL.replace("c_svc", "nu_svr");
+fn a_bad_request_is_refused_by_name_and_writes_nothing() {
     let folder = Sandbox::with(&[
         ("line", LINE),
-        ("svr", &regression),
+        ("model", LINE_MODEL),
         ("halves", "0.5 1:1\n1 1:2\n"),
         ("bad", "1 1:1\n2 1:x\n"),
     ]);
     for (line, cause) in [
-        ("svm-train -s 3 line out", "regression (-s 3"),
-        ("svm-train -s 4 -p 0.1 line out", "regression (-s 4"),
-        ("svm-train -b 1 line out", "(-b 1)"),
-        ("svm-train -t 4 line out", "(-t 4)"),
+        ("svm-train -s 5 line out", "unknown SVM type"),
+        ("svm-train -s 2 -b 1 line out", "(-b 1)"),
+        ("svm-train -t 4 line out", "row 1: a precomputed kernel needs 0:N"),
         ("svm-train -c 0 line out", "above 0"),
         ("svm-train -s 1 -n 0.9 line out", "nu"),
         ("svm-train halves out", "0.5 is not a whole number"),
         ("svm-train bad out", "bad:2"),
         ("svm-train line line", "would destroy it"),
-        ("svm-predict -b 1 line svr out", "(-b 1)"),
-        ("svm-predict line svr out", "svr:1: regression (nu_svr)"),
+        ("svm-predict -b 1 line model out", "train it with -b 1"),
         ("svm-predict line line out", "line:1"),
         ("svm-scale -l 1 -u 0 -s out line", "lower limit"),
-        ("svm-scale -r svr line", "not a range file"),
+        ("svm-scale -r model line", "not a range file"),
     ] {
         folder.fails(line, &[cause]);
     }
@@ -196,7 +296,7 @@ fn what_is_not_supported_is_refused_by_name_and_writes_nothing() {
 fn a_damaged_model_is_refused_with_its_line() {
     for (from, to, place) in [
         ("-0.5 1:1 \n", "", "model:4"),
-        ("1:1 \n", "1:1", "model:10"),
+        ("1:1 \n", "1:", "model:10"),
         ("rho 2", "rho nan", "model:5"),
         ("nr_class 2", "nr_class 60000", "model:5"),
         ("nr_sv 1 1", "nr_sv 1 18446744073709551615", "model:7"),
@@ -205,7 +305,8 @@ fn a_damaged_model_is_refused_with_its_line() {
         let folder = Sandbox::with(&[("line", LINE), ("model", &LINE_MODEL.replace(from, to))]);
         folder.fails("svm-predict line model out", &[place]);
     }
-    let folder =
-        Sandbox::with(&[("line", LINE), ("model", &format!("\u{feff}{}\r\n", LINE_MODEL.replace('\n', "\r\n")))]);
-    assert!(folder.ours("svm-predict line model out").contains("(3/3)"));
+    for model in [&format!("\u{feff}{}\r\n", LINE_MODEL.replace('\n', "\r\n")), LINE_MODEL.trim_end()] {
+        let folder = Sandbox::with(&[("line", LINE), ("model", model)]);
+        assert!(folder.ours("svm-predict line model out").contains("(3/3)"));
+    }
 }

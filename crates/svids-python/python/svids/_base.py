@@ -5,85 +5,30 @@ from __future__ import annotations
 import json
 import math
 import warnings
-from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_matrix, issparse, vstack
-from sklearn.base import BaseEstimator
+from scipy.sparse import csr_matrix, issparse
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+from sklearn.utils import column_or_1d
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from . import _native
-
-#: A NumPy array, a SciPy sparse matrix, a DataFrame or nested lists.
-Matrix: TypeAlias = Any
-Floats: TypeAlias = NDArray[np.float64]
-Indices: TypeAlias = NDArray[np.intp]
-
-#: How `validate_data` should leave rows. The solver looks for NaN itself, on every core.
-ROWS: dict[str, Any] = {
-    "accept_sparse": "csr",
-    "dtype": [np.float64, np.float32],
-    "order": "C",
-    "ensure_all_finite": False,
-}
-
-
-def native_rows(rows: Matrix) -> _native.Matrix:
-    """Checked rows in the form that the extension borrows."""
-    if not issparse(rows):
-        dense = np.require(rows, requirements=["C", "A"])
-        return (dense.shape[0], dense.shape[1], dense.reshape(-1), None)
-    if not rows.has_canonical_format:
-        rows = rows.copy()
-        rows.sum_duplicates()
-    if rows.shape[1] > np.iinfo(np.uint32).max:
-        raise ValueError(f"X has {rows.shape[1]} features, more than the limit of 2**32 - 1")
-    pattern = (rows.indptr.astype(np.uintp), rows.indices[: rows.nnz].astype(np.uint32))
-    return (rows.shape[0], rows.shape[1], np.ascontiguousarray(rows.data[: rows.nnz]), pattern)
-
-
-def dense(matrix: Matrix) -> Floats:
-    return np.asarray(matrix.toarray() if issparse(matrix) else matrix, dtype=np.float64)
-
-
-def stack(blocks: list[Matrix]) -> Matrix:
-    """One block of rows below another; sparse if any is."""
-    return (
-        vstack([csr_matrix(block) for block in blocks], format="csr")
-        if any(map(issparse, blocks))
-        else np.vstack(blocks)
-    )
-
-
-def pooled(parts: Iterable[tuple[int, Any, Any]]) -> tuple[float, float]:
-    """The mean and variance of a whole, from the size, mean and variance of each part."""
-    sizes, means, variances = np.array(list(parts), dtype=np.float64).T
-    mean = sizes @ means / sizes.sum()
-    return float(mean), float(sizes @ (variances + (means - mean) ** 2) / sizes.sum())
-
-
-def mean_and_variance(rows: Matrix) -> tuple[float, float]:
-    """Over all entries, as `gamma="scale"` asks."""
-    if not issparse(rows):
-        # Block by block, as a `float64` copy of all the rows would cost more than many a fit.
-        blocks = np.array_split(rows.reshape(-1), 1 + rows.size // 2**16)
-        return pooled([(len(block), block.mean(dtype=np.float64), block.var(dtype=np.float64)) for block in blocks])
-    wide = rows.astype(np.float64)
-    return float(wide.mean()), float(wide.multiply(wide).mean() - wide.mean() ** 2)
+from ._arrays import ROWS, checked_weights, dense, mean_and_variance, native_rows
+from ._sklearn import BaseEstimator
+from ._types import AnyKernel, Floats, Gamma, Indices, Matrix
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class KernelMachine(BaseEstimator):
     """An estimator whose fitted attributes are the whole model, so that it pickles as plain arrays."""
 
-    kernel: Any = "rbf"
+    kernel: AnyKernel = "rbf"
     degree: int = 3
-    gamma: float | str = "scale"
+    gamma: Gamma = "scale"
     coef0: float = 0.0
     tol: float = 1e-3
     cache_size: float = 200
@@ -109,7 +54,10 @@ class KernelMachine(BaseEstimator):
             raise AttributeError("coef_ is only available when using a linear kernel")
         check_is_fitted(self)
         weights = self._machine_coefficients() @ self.support_vectors_
-        return csr_matrix(weights) if issparse(self.support_vectors_) else weights
+        weights = csr_matrix(weights) if issparse(self.support_vectors_) else weights
+        # It is computed afresh, so a change to it would silently do nothing.
+        (weights.data if issparse(weights) else weights).flags.writeable = False
+        return weights
 
     def _checked_for_fit(self, rows: Matrix) -> Matrix:
         self._forget()
@@ -117,7 +65,7 @@ class KernelMachine(BaseEstimator):
 
     def _forget(self) -> None:
         """Drops the old model, so that a fit that fails cannot leave it under new classes or a new kernel."""
-        for name in ("_model", "dual_coef_", "_learner", "_calibrated"):
+        for name in ("_model", "dual_coef_", "_learner"):
             self.__dict__.pop(name, None)
 
     def _number(self, name: str) -> float:
@@ -125,6 +73,10 @@ class KernelMachine(BaseEstimator):
         if not isinstance(value, Real) or not math.isfinite(value):
             raise self._invalid(name, "a finite number")
         return float(value)
+
+    def _cost(self) -> float:
+        # An infinite C asks for the hard margin, which a bound that nothing reaches gives too.
+        return 1e30 if self.__dict__["C"] == math.inf else self._number("C")
 
     def _count(self, name: str, least: int = 0) -> int:
         value = getattr(self, name)
@@ -176,13 +128,32 @@ class KernelMachine(BaseEstimator):
     def _weights(self, sample_weight: Any, rows: Matrix) -> Floats | None:
         if sample_weight is None:
             return None
-        return np.ascontiguousarray(_check_sample_weight(sample_weight, rows, dtype=np.float64))
+        weights = checked_weights(sample_weight, rows.shape[0])
+        if not weights.any():
+            raise ValueError("Invalid input - all samples have zero or negative weights.")
+        return weights
+
+    def _column(self, rows: Matrix, y: Any) -> NDArray[Any]:
+        """`y` as one target for each of `rows`."""
+        if y is None:
+            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        targets: NDArray[Any] = column_or_1d(y, warn=True)
+        check_consistent_length(rows, targets)
+        return targets
 
     def _keep(self, rows: Matrix, support: Indices, coefficients: Floats, intercepts: Any) -> None:
         """Stores a model whose vectors are the rows `support` of `rows`."""
         self.shape_fit_ = rows.shape
         self.support_: NDArray[np.integer[Any]] = support.astype(np.int32)
         self._store(np.empty((0, 0)) if self._kernel is None else rows[support], coefficients, intercepts)
+
+    def _keep_solution(self, rows: Matrix, coefficients: Floats, bias: float, report: _native.Report) -> None:
+        """Stores a model without classes, which has a coefficient for each of `rows`."""
+        support = np.flatnonzero(coefficients)
+        self.n_support_ = np.array([len(support)], dtype=np.int32)
+        self._keep(rows, support, coefficients[None, support], bias)
+        self._note([report])
+        self.n_iter_: Any = report.steps
 
     def _store(self, vectors: Matrix, coefficients: Floats, intercepts: Any) -> None:
         self.support_vectors_ = vectors.astype(np.float64, copy=False)
@@ -192,34 +163,39 @@ class KernelMachine(BaseEstimator):
 
     def _note(self, reports: list[_native.Report]) -> None:
         """Stores how the solver ended, and warns if `max_iter` or rounding ended it."""
-        self.n_iter_: Any = np.array([report.steps for report in reports])
+        self.n_iter_ = np.array([report.steps for report in reports])
         self.objective_ = sum(report.objective for report in reports)
         self.fit_status_ = int(not all(report.converged for report in reports))
         if getattr(self, "verbose", False):
             for report in reports:
                 print(f"[svids] {report.steps} steps, objective {report.objective:.6f}, gap {report.gap:.3g}")
         if self.fit_status_:
-            gap = max(report.gap for report in reports)
-            message = f"Solver terminated early, with a gap of {gap:.3g}. Scale the features, or raise max_iter or tol."
+            limit, gap = getattr(self, "max_iter", -1), max(report.gap for report in reports)
+            # These are scikit-learn's words, by which programs filter the warning.
+            message = (
+                f"Solver terminated early (max_iter={limit}).  Consider pre-processing your data with StandardScaler "
+                f"or MinMaxScaler. The KKT violation is {gap:.3g}, and tol is {self.tol}."
+            )
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
     def _prepare(self) -> None:
         """Lays the support vectors out for scoring."""
-        self._model = None if self._kernel is None else self._make_model(json.dumps(self._kernel))
+        self._model: Any = self._make_model(json.dumps(self._kernel))
 
-    def _make_model(self, kernel: str) -> _native.Model:
+    def _make_model(self, kernel: str) -> _native.Model | _native.Multiclass | None:
+        if self._kernel is None:
+            return None
         vectors, coefficients = native_rows(self.support_vectors_), dense(self.dual_coef_)[0]
-        return _native.Model.expansion(kernel, vectors, coefficients, self.intercept_[0])
+        return _native.Model.hyperplane(kernel, vectors, coefficients, self.intercept_[0])
 
     def _machine_coefficients(self) -> Matrix:
         """A row for each two-class machine, and a column for each support vector."""
         return dense(self.dual_coef_)
 
-    def _scores(self, rows: Matrix) -> Floats:
-        """A column for each machine."""
+    def _decide(self, rows: Matrix) -> Floats:
+        """The decision function of a model that has just one."""
         checked = self._unseen(rows)
-        assert self._model is not None
-        return self._model.scores(checked)
+        return np.asarray(self._model.decision_function(checked))
 
     def _unseen(self, rows: Matrix) -> _native.Matrix:
         """Checks rows that are to be scored."""
@@ -233,39 +209,3 @@ class KernelMachine(BaseEstimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
-
-
-@dataclass(kw_only=True, repr=False, eq=False)
-class LibsvmMachine(KernelMachine):
-    """Adds what scikit-learn's own SVMs take, such as a precomputed or callable kernel."""
-
-    shrinking: bool = True
-    verbose: bool | int = False
-    max_iter: int = -1
-
-    def _training_input(self, rows: Matrix) -> Matrix:
-        """Checks `rows` and fixes the kernel. Without a kernel of the solver's own, the result is the Gram matrix."""
-        if not callable(self.kernel) and self.kernel != "precomputed":
-            rows = self._checked_for_fit(rows)
-            self._choose_kernel(rows)
-            return rows
-        self._forget()
-        self._kernel = None
-        self._rows_fit = rows if callable(self.kernel) else None
-        gram = self._gram(rows, reset=True)
-        if gram.shape[0] != gram.shape[1]:
-            raise ValueError(f"Precomputed matrix must be a square matrix. Input has the shape {gram.shape}.")
-        return gram
-
-    def _gram(self, rows: Matrix, *, reset: bool) -> Floats:
-        if callable(self.kernel):
-            return np.ascontiguousarray(dense(self.kernel(rows, self._rows_fit)))
-        if issparse(rows):
-            raise TypeError("Sparse precomputed kernels are not supported.")
-        return np.asarray(validate_data(self, rows, reset=reset, dtype=np.float64, order="C"))
-
-    def _scores(self, rows: Matrix) -> Floats:
-        if not self.__sklearn_is_fitted__() or self._model is not None:
-            return super()._scores(rows)
-        similarities = self._gram(rows, reset=False)[:, self.support_]
-        return np.asarray(similarities @ self._machine_coefficients().T + self.intercept_)

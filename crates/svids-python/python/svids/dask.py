@@ -6,9 +6,7 @@ repeats whatever a lost worker held.
 
 from __future__ import annotations
 
-import json
 from dataclasses import dataclass
-from itertools import combinations
 from typing import Any
 
 import dask
@@ -21,10 +19,11 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
-from . import _native, _pairs
-from ._base import ROWS, Floats, Indices, Matrix, mean_and_variance, native_rows, pooled, stack
+from . import _native
+from ._arrays import ROWS, checked_weights, mean_and_variance, native_rows, pooled, stack
 from ._detector import Detector
 from ._svc import SVC
+from ._types import Floats, Indices, Matrix
 
 __all__ = ["fit", "grid_search", "score"]
 
@@ -73,7 +72,7 @@ def fit(estimator: SVC, X: Any, y: Any, sample_weight: Any = None, *, batch: int
     if not len(row_blocks) == len(target_blocks) == len(weight_blocks):
         raise ValueError("X, y and sample_weight must be partitioned alike")
     parts = get_client().persist(list(map(dask.delayed(_Part.of), row_blocks, target_blocks, weight_blocks)))
-    _Training(model, parts, batch).run(X)
+    _train(model, parts, batch, X)
     return model
 
 
@@ -83,7 +82,8 @@ def _blocks(collection: Any) -> list[Any]:
         raise TypeError(f"expected a Dask array or DataFrame, not {type(collection).__name__}")
     if isinstance(collection, da.Array) and collection.ndim == 2 and collection.numblocks[1] > 1:
         collection = collection.rechunk({1: -1})
-    return list(np.ravel(collection.to_delayed()))
+    # The optimiser merges small Parquet partitions by the columns that are read, so X and y would no longer match.
+    return list(np.ravel(collection.to_delayed(optimize_graph=isinstance(collection, da.Array))))
 
 
 def _detect(frame: Any, detector: Detector) -> Any:
@@ -115,15 +115,21 @@ class _Part:
         targets = np.ravel(targets)
         if len(targets) != rows.shape[0]:
             raise ValueError("X and y must be partitioned alike")
-        weights = np.ones(len(targets)) if weights is None else np.ascontiguousarray(weights, dtype=np.float64)
-        _native.check_weights(weights, len(targets))
+        weights = np.ones(len(targets)) if weights is None else checked_weights(weights, len(targets))
         return _Part(rows, targets, weights, np.arange(len(targets)))
 
     @staticmethod
     def join(parts: list[_Part]) -> _Part:
+        """The rows of all `parts`, in the data set's order."""
         stacked = stack([part.rows for part in parts])
         targets, weights, ids = zip(*((part.targets, part.weights, part.ids) for part in parts), strict=True)
-        return _Part(stacked, np.concatenate(targets), np.concatenate(weights), np.concatenate(ids))
+        joined = _Part(stacked, np.concatenate(targets), np.concatenate(weights), np.concatenate(ids))
+        return joined.take(np.argsort(joined.ids))
+
+    def labelled(self, model: SVC) -> _native.Labelled:
+        """The rows, their places among `model`'s classes, and their weights."""
+        classes = np.searchsorted(model.classes_, self.targets)
+        return native_rows(self.rows), classes.astype(np.uintp), self.weights * (model.class_weight_[classes] > 0)
 
     def take(self, chosen: Any, first_id: int = 0) -> _Part:
         return _Part(self.rows[chosen], self.targets[chosen], self.weights[chosen], self.ids[chosen] + first_id)
@@ -139,75 +145,41 @@ def _describe(part: _Part) -> tuple[int, float, float, Any, Any]:
     return (len(part.ids), mean, variance, *np.unique(part.targets, return_counts=True))
 
 
-def _first_rows(part: _Part, first_id: int, pair: Any, limit: int) -> _Part:
-    """Rows of both classes, evenly spaced, to start from."""
-    sides = [np.flatnonzero((part.targets == target) & (part.weights > 0)) for target in pair]
-    return part.take(np.concatenate([side[:: 1 + 2 * len(side) // limit] for side in sides]), first_id)
+def _initial_rows(part: _Part, first_id: int, model: SVC, limit: int) -> _Part:
+    return part.take(_native.Chunking.initial_rows(part.labelled(model), limit), first_id)
 
 
-def _violators(part: _Part, first_id: int, pair: Any, limit: int, state: tuple[Any, ...]) -> _Part:
-    """The rows that violate the margin most, among those that the solver does not hold."""
-    kernel, vectors, coefficients, bias, held, tolerance = state
-    candidate = np.isin(part.targets, pair) & (part.weights > 0) & ~np.isin(part.ids + first_id, held)
-    model = _native.Model.expansion(kernel, native_rows(vectors), coefficients, bias)
-    worst = model.violators(native_rows(part.rows), part.targets == pair[1], candidate, tolerance, limit)
-    return part.take(np.array(worst, dtype=np.intp), first_id)
+def _violators(part: _Part, first_id: int, model: SVC, limit: int, held: Indices) -> _Part:
+    """The rows that violate the KKT conditions most, among those that the solver does not hold."""
+    rows, classes, weights = part.labelled(model)
+    candidates = (rows, classes, weights * ~np.isin(part.ids + first_id, held))
+    return part.take(_native.Chunking.violators(model._model, candidates, model.tol, limit), first_id)
 
 
-class _Training:
-    """The solver's side of `fit`."""
+def _train(model: SVC, parts: list[Any], batch: int, X: Any) -> None:
+    """Moves rows between the workers and the solver's chunking, until none is left that violates."""
+    sizes, means, variances, targets, counts = zip(*dask.compute(*map(dask.delayed(_describe), parts)), strict=True)
+    classes = model._choose_classes(model._targets(None, np.concatenate(targets)))
+    model._choose_class_weights(model.class_weight, classes, np.concatenate(counts))
+    shape = X._meta if hasattr(X, "columns") else np.empty((0, X.shape[1]))
+    validate_data(model, _blank_row(shape), skip_check_array=True)
+    model._choose_kernel(shape, pooled(zip(sizes, means, variances, strict=True))[1])
 
-    def __init__(self, model: SVC, parts: list[Any], batch: int) -> None:
-        self.model, self.parts, self.limit = model, parts, -(-batch // len(parts))
-        self.sizes, self.means, self.variances, self.targets, self.counts = zip(
-            *dask.compute(*map(dask.delayed(_describe), parts)), strict=True
-        )
+    def gather(task: Any, *more: Any) -> list[_Part]:
+        shared = [dask.delayed(value, traverse=False) for value in (model, -(-batch // len(parts)), *more)]
+        places = zip(parts, np.cumsum([0, *sizes[:-1]]), strict=True)
+        return list(dask.compute(*(dask.delayed(task)(part, first, *shared) for part, first in places)))
 
-    def run(self, X: Any) -> None:
-        model = self.model
-        classes = model._choose_classes(model._targets(None, np.concatenate(self.targets)))
-        model._choose_class_weights(model.class_weight, classes, np.concatenate(self.counts))
-        _, variance = pooled(zip(self.sizes, self.means, self.variances, strict=True))
-        shape = X._meta if hasattr(X, "columns") else np.empty((0, X.shape[1]))
-        validate_data(model, _blank_row(shape), skip_check_array=True)
-        model._choose_kernel(shape, variance)
-
-        model.rounds_ = 0
-        count = len(model.classes_)
-        solved = [self.solve_pair(list(pair)) for pair in combinations(range(count), 2)]
-        support, classes, coefficients, intercepts = _pairs.pack([(s.ids, c, b) for s, c, b, _ in solved], count)
-        held = _Part.join([vectors for vectors, *_ in solved])
-        order = np.argsort(held.ids)
-        model.n_support_ = np.bincount(classes, minlength=count).astype(np.int32)
-        model.shape_fit_ = (sum(self.sizes), shape.shape[1])
-        model.support_ = support
-        model._store(held.rows[order[np.searchsorted(held.ids[order], support)]], coefficients, intercepts)
-        model._note([report for *_, report in solved])
-
-    def gather(self, task: Any, *arguments: Any) -> _Part:
-        firsts = np.cumsum([0, *self.sizes[:-1]])
-        calls = (dask.delayed(task)(part, first, *arguments) for part, first in zip(self.parts, firsts, strict=True))
-        return _Part.join(list(dask.compute(*calls)))
-
-    def solve_pair(self, pair: list[int]) -> tuple[_Part, Floats, float, _native.Report]:
-        model, targets = self.model, self.model.classes_[pair]
-        # Half of the tolerance goes to the rows that are held here, and half to those on the workers.
-        tolerance = model._number("tol") / 2
-        job = model._job(method=model._method(), tolerance=tolerance)
-        held = self.gather(_first_rows, targets, self.limit)
-        coefficients, dropped = np.zeros(len(held.ids)), held.ids[:0]
-        while True:
-            model.rounds_ += 1
-            positive = held.targets == targets[1]
-            weights = held.weights * model.class_weight_[pair][positive.astype(np.intp)]
-            coefficients, bias, report = _native.fit(job, native_rows(held.rows), positive, weights, coefficients)
-            used = coefficients != 0
-            state = (json.dumps(model._kernel), held.rows[used], coefficients[used], bias, held.ids, tolerance)
-            new = self.gather(_violators, targets, self.limit, dask.delayed(state, traverse=False))
-            if len(new.ids) == 0 or not report.converged:
-                return held.take(used), coefficients[used], bias, report
-            # A row is dropped only once, so the rounds must end.
-            keep = used | np.isin(held.ids, dropped)
-            dropped = np.concatenate([dropped, held.ids[~keep]])
-            held = _Part.join([held.take(keep), new])
-            coefficients = np.concatenate([coefficients[keep], np.zeros(len(new.ids))])
+    chunking, held = _native.Chunking(model._pairs_job()), _Part.join(gather(_initial_rows))
+    rounds = 0
+    while True:
+        rounds += 1
+        fitted, kept = chunking.solve(held.labelled(model), held.ids.astype(np.uintp))
+        model._keep_pairs(held.rows, fitted)
+        new = gather(_violators, held.ids)
+        if not any(len(part.ids) for part in new) or not all(report.converged for report in fitted[-1]):
+            break
+        held = _Part.join([held.take(kept), *new])
+    model.support_, model.shape_fit_ = held.ids[model.support_], (sum(sizes), shape.shape[1])
+    vars(model)["rounds_"] = rounds
+    model._note(fitted[-1])

@@ -2,7 +2,7 @@
 
 use ndarray::array;
 use proptest::prelude::*;
-use svids_solvers::{Estimator, Kernel, Label, Multiclass, NuSvc, OneClass, Rows, Settings, Svc, Svdd, TrainingSet};
+use svids_solvers::{Estimator, Kernel, Label, NuSvc, OneClass, Rows, Settings, Svc, Svdd, TrainingSet};
 
 use crate::support::*;
 
@@ -111,7 +111,7 @@ fn the_fit_is_bit_identical_at_any_thread_count() {
                 (machine.fit(&rows, &labels), machine.fit_multiclass(rows.select(&few), &classes[..1500], None));
             (
                 fit.map(|fit| (fit.coefficients, fit.decision_values, fit.report)).unwrap(),
-                multi.unwrap().model.coefficients().to_vec(),
+                multi.unwrap().model.pairwise().clone(),
             )
         })
     });
@@ -174,31 +174,4 @@ fn nu_svc_equals_c_svc_at_its_own_cost_and_bounds_the_shares() {
         &Svc::new(RBF).c(c).settings(tight()).fit(&rows, &labels).unwrap().decision_values,
         1e-4,
     );
-}
-
-#[test]
-fn one_against_one_is_the_binary_machine_of_each_pair() {
-    let (distinct, _) = clouds(7, 100, 2);
-    // Duplicates, and a class of one row.
-    let rows = distinct.select(&(0..160).map(|row| row % 100).collect::<Vec<_>>());
-    let class = |row: usize| if row == 99 { 3 } else { ((rows.row(row).values()[0] + 1.5) as usize + row % 5 / 4) % 3 };
-    let classes: Vec<usize> = (0..160).map(class).collect();
-    let weights = [1.0, 2.0, 0.5, 4.0];
-    let fit = Svc::new(RBF).class_weights(weights).settings(tight()).fit_multiclass(&rows, &classes, None).unwrap();
-    let model: Multiclass = serde_json::from_str(&serde_json::to_string(&fit.model).unwrap()).unwrap();
-    assert_eq!(model.vectors(), &rows.select(&fit.support));
-    let (scores, mut votes) = (model.scores(&rows).unwrap(), vec![[0; 4]; 160]);
-    for (pair, ([a, b], terms)) in model.machines().enumerate() {
-        assert!(terms.iter().all(|(vector, alpha)| alpha.abs() <= weights[classes[fit.support[*vector]]]));
-        let in_pair: Vec<f64> =
-            classes.iter().map(|class| f64::from([a, b].contains(class)) * weights[*class]).collect();
-        let labels: Vec<Label> = classes.iter().map(|class| Label::from(*class == b)).collect();
-        let binary = Svc::new(RBF).settings(tight()).fit_set(&set(&rows, &labels).weights(&in_pair)).unwrap();
-        let expected = binary.model.decision_values(&rows).unwrap();
-        assert_all_close(&scores.column(pair).to_vec(), &expected, 1e-5);
-        votes.iter_mut().zip(expected).for_each(|(votes, score)| votes[if score > 0.0 { b } else { a }] += 1);
-    }
-    let winners: Vec<_> =
-        votes.iter().filter_map(|votes| votes.iter().position(|v| Some(v) == votes.iter().max())).collect();
-    assert_eq!(model.predict(&rows).unwrap(), winners);
 }

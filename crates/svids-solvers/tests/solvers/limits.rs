@@ -41,7 +41,7 @@ fn bad_input_gets_typed_errors() {
     assert!(matches!(OneClass::new(RBF).nu(1.5).fit(&rows), Err(Error::Parameter { name: "nu", .. })));
     assert!(matches!(refused(set(&rows, &labels).start([f64::NAN; 3])), Error::Parameter { .. }));
     assert_eq!(svc().fit(&rows, [0, 1, 2]).unwrap_err(), DataError::Label { row: 2 }.into());
-    assert_eq!(svc().fit_multiclass(&rows, &[0, 2, 2], None).unwrap_err(), Error::EmptyClass(1));
+    assert_eq!(svc().fit_multiclass(&rows, &[2, 2, 2], None).unwrap_err(), Error::OneLabel);
     assert!(svc().fit_multiclass(&rows, &[0, 1, usize::MAX], None).is_err());
     assert!(svc().fit_gram(array![[1.0, 0.0]].view(), &TrainingSet::precomputed([1]).unwrap()).is_err());
 }

@@ -1,0 +1,66 @@
+//! A model file's predictions, and how LIBSVM measures them.
+
+use anyhow::Result;
+use svids_datasets::libsvm::Libsvm;
+use svids_solvers::libsvm::{ModelFile, SvmType};
+use svids_solvers::ndarray::{Array2, ArrayView1};
+use svids_solvers::{Combination, Inputs, Multiclass};
+
+use super::data;
+
+/// Each row's label or value. With `probability`, a classifier's label is its likeliest, and the table has each
+/// label's probability; otherwise the table has no columns.
+pub fn predict(model: &ModelFile, file: &Libsvm, probability: bool) -> Result<(Vec<f64>, Array2<f64>)> {
+    let vectors = data::collect(model.vectors.iter().map(|vector| (0.0, vector.iter().copied())));
+    let kernel_values = || data::kernel_values(file, &data::serial_numbers(&vectors)?);
+    let no_table = Array2::zeros((file.labels.len(), 0));
+    if !model.svm_type.is_classifier() {
+        let sums = match model.kernel {
+            Some(kernel) => Combination::new(kernel, data::rows(&vectors)?.into_owned(), model.coefficients.clone())?
+                .project(&data::rows(file)?)?,
+            None => kernel_values()?.dot(&ArrayView1::from(&model.coefficients)).to_vec(),
+        };
+        let output = |sum: f64| match (model.svm_type, sum - model.rho[0]) {
+            (SvmType::OneClass, 0.0..) => 1.0,
+            (SvmType::OneClass, _) => -1.0,
+            (_, value) => value,
+        };
+        return Ok((sums.into_iter().map(output).collect(), no_table));
+    }
+
+    let values;
+    let (classifier, inputs) = match model.kernel {
+        Some(kernel) => {
+            let classifier = Multiclass::new(kernel, data::rows(&vectors)?.into_owned(), model.pairwise()?)?;
+            (classifier, Inputs::Rows(data::rows(file)?))
+        }
+        None => {
+            values = kernel_values()?;
+            let columns = (0..values.ncols()).collect();
+            (Multiclass::precomputed(columns, model.pairwise()?)?, Inputs::Precomputed(values.view()))
+        }
+    };
+    let label = |class: usize| f64::from(model.labels[class]);
+    if !probability {
+        return Ok((classifier.predict(inputs)?.into_iter().map(label).collect(), no_table));
+    }
+    let table = classifier.probabilities(inputs)?;
+    let likeliest =
+        |p: ArrayView1<'_, f64>| (0..p.len()).fold(0, |best, class| if p[class] > p[best] { class } else { best });
+    Ok((table.rows().into_iter().map(likeliest).map(label).collect(), table))
+}
+
+pub fn count_right(predicted: &[f64], labels: &[f64]) -> usize {
+    predicted.iter().zip(labels).filter(|(predicted, label)| predicted == label).count()
+}
+
+/// The mean squared error and the squared correlation coefficient.
+pub fn regression_scores(predicted: &[f64], targets: &[f64]) -> (f64, f64) {
+    let mean = |term: &dyn Fn(f64, f64) -> f64| {
+        predicted.iter().zip(targets).map(|(p, t)| term(*p, *t)).sum::<f64>() / targets.len() as f64
+    };
+    let (mean_p, mean_t) = (mean(&|p, _| p), mean(&|_, t| t));
+    let covariance = mean(&|p, t| (p - mean_p) * (t - mean_t));
+    let variances = mean(&|p, _| (p - mean_p).powi(2)) * mean(&|_, t| (t - mean_t).powi(2));
+    (mean(&|p, t| (p - t).powi(2)), covariance * covariance / variances)
+}

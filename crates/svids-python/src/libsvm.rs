@@ -1,0 +1,19 @@
+//! LIBSVM's model file, whose fields travel as JSON.
+
+use pyo3::prelude::*;
+use svids_solvers::libsvm::ModelFile;
+
+use crate::invalid;
+
+/// The labels come sorted, as scikit-learn has its classes.
+#[pyfunction]
+pub fn read_libsvm(text: &str) -> PyResult<String> {
+    let mut file: ModelFile = text.parse().map_err(invalid)?;
+    file.sort_labels().map_err(invalid)?;
+    serde_json::to_string(&file).map_err(invalid)
+}
+
+#[pyfunction]
+pub fn write_libsvm(fields: &str) -> PyResult<String> {
+    Ok(serde_json::from_str::<ModelFile>(fields).map_err(invalid)?.to_string())
+}
