@@ -176,7 +176,8 @@ impl Table {
             let numeric = self.is_numeric(index);
             let cells = self.rows.iter().map(|row| row[index].to_string().chars().count());
             let words = self.headers[index].split(' ').map(|word| word.chars().count());
-            let least = cells.chain(words).max().unwrap_or(0).min(32) as u16 + 2;
+            let longest = cells.chain(words).max().unwrap_or(0);
+            let least = if longest > 32 { 20 } else { longest as u16 + 2 };
             column.set_constraint(comfy_table::ColumnConstraint::LowerBoundary(comfy_table::Width::Fixed(least)));
             column.set_cell_alignment(if numeric { CellAlignment::Right } else { CellAlignment::Left });
         }

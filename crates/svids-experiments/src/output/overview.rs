@@ -33,7 +33,7 @@ fn verdicts(records: &[RunRecord]) -> Table {
         [record.title.as_str().into(), verdict, data.into()].into_iter().chain(counts.map(Cell::from))
     };
     let table = Table::new("", headers)
-        .note(format!("The sentences are written by hand; the counts are this run's claims. {METHOD}"));
+        .note(format!("The sentences sum up the recorded results; the counts are this run's claims. {METHOD}"));
     records.iter().map(row).fold(table, Table::row)
 }
 

@@ -84,7 +84,7 @@ impl Layout {
         let y_label = match (metric.unit, panel.seeds()) {
             (Unit::Rate, _) if several => "Per cent".to_owned(),
             _ if several => String::new(),
-            (_, seeds @ 2..) if self.kind != Kind::Heat => format!("{}, mean of {seeds} seeds", metric.heading()),
+            (_, seeds @ 2..) if self.kind != Kind::Heat => format!("{}, {seeds} seeds", metric.heading()),
             _ => metric.heading(),
         };
         let groups =
