@@ -5,6 +5,8 @@ mod fetch;
 mod reproduce;
 mod workspace;
 
+use std::process::ExitCode;
+
 use clap::Parser;
 
 /// Runs the experiments, downloads their data and benchmarks svids.
@@ -17,11 +19,12 @@ enum Task {
     Bench(bench::Args),
 }
 
-fn main() -> anyhow::Result<()> {
-    match Task::parse() {
+fn main() -> ExitCode {
+    let done = match Task::parse() {
         Task::Reproduce(args) => reproduce::run(args),
         Task::Results(args) => reproduce::publish(args),
         Task::Fetch(arguments) => fetch::run(arguments),
         Task::Bench(arguments) => bench::run(arguments),
-    }
+    };
+    done.inspect_err(|error| eprintln!("error: {error:#}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
