@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use svids::{Calibration, Detector, Kernel, MemberSummary, Rates, Summary};
+use svids::{Calibration, Detector, Kernel, BaseModelSummary, Rates, Summary};
 use svids_report::printable;
 
 use crate::{json, terminal};
@@ -93,7 +93,7 @@ fn percent(rate: f64) -> String {
     format!("{}%", (rate * 1e5).round() / 1e3)
 }
 
-fn base_model(member: &MemberSummary) -> String {
+fn base_model(member: &BaseModelSummary) -> String {
     let mut parts = vec![member.method.to_string()];
     parts.push(match member.kernel {
         Kernel::Linear => "linear kernel".into(),

@@ -1,4 +1,4 @@
-use svids_core::{DataError, Label};
+use svids_core::{Cancelled, DataError, Label};
 
 /// Input that cannot be evaluated.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
@@ -7,6 +7,9 @@ pub enum Error {
     /// Two lists differ in length.
     #[error(transparent)]
     Data(#[from] DataError),
+    /// A search was cancelled through its `Control`.
+    #[error(transparent)]
+    Cancelled(#[from] Cancelled),
     /// A score or measurement is NaN.
     #[error("value {index} is NaN")]
     NotANumber {

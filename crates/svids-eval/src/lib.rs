@@ -30,7 +30,7 @@ pub use incidents::incidents;
 pub use metric::Metric;
 pub use noise::{Noise, NoiseDraw};
 pub use roc::{Roc, RocPoint};
-pub use search::{Cell, Search, Trial, best_cell, powers_of_two};
+pub use search::{Cell, Failure, Fold, GridSearch, SearchResults, powers_of_two};
 pub use splits::{Split, Splitter, forward_folds, later_period};
 pub use statistics::{Interval, Summary};
 pub use tail::Tail;

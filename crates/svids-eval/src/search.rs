@@ -1,78 +1,81 @@
-use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
-use rayon::iter::{ParallelBridge, ParallelIterator};
-use serde::{Deserialize, Serialize};
-use svids_core::{Cancelled, Control, Progress};
+use rayon::prelude::*;
+use svids_core::{Control, DecisionFunction, Estimator, Progress, TrainingSet};
 
-/// One fit of a [`Search`]. The caller maps these numbers to parameters and rows.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Trial {
-    /// The parameters that a warm start cannot cross, such as gamma.
-    pub path: usize,
-    /// The place along the path, such as the index of a rising C.
-    pub step: usize,
-    /// The split of the data.
-    pub fold: usize,
+use crate::{Error, Metric, Split};
+
+/// The two parts of one split of a training set.
+#[derive(Debug, Clone)]
+pub struct Fold {
+    /// The rows to fit on.
+    pub train: TrainingSet<'static>,
+    /// The rows to validate on.
+    pub test: TrainingSet<'static>,
 }
 
-/// One point of the grid, with what each fold measured there.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Cell<T = f64> {
-    /// See [`Trial::path`].
-    pub path: usize,
-    /// See [`Trial::step`].
-    pub step: usize,
-    /// The outcomes, in fold order.
-    pub folds: Vec<T>,
-}
-
-impl Cell {
-    /// The mean over the folds.
-    pub fn mean(&self) -> f64 {
-        self.folds.iter().sum::<f64>() / self.folds.len() as f64
+impl Fold {
+    /// Copies the rows that `split` names.
+    pub fn new(set: &TrainingSet<'_>, split: &Split) -> Self {
+        Self { train: set.select(&split.train), test: set.select(&split.test) }
     }
 }
 
-/// The cell of highest `merit`. Ties go to the earliest step and then path, so list simpler models first. Cells whose
-/// merit is NaN never win.
-pub fn best_cell<T>(cells: &[Cell<T>], merit: impl Fn(&Cell<T>) -> f64) -> Option<&Cell<T>> {
-    let rated = cells.iter().map(|cell| (merit(cell), cell)).filter(|(merit, _)| !merit.is_nan());
-    rated.min_by(|(a, x), (b, y)| b.total_cmp(a).then((x.step, x.path).cmp(&(y.step, y.path)))).map(|(_, cell)| cell)
+/// The validation score of one point of a grid.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Cell {
+    /// The path that the point is on.
+    pub path: usize,
+    /// Its place along that path.
+    pub step: usize,
+    /// The mean over the folds.
+    pub score: f64,
+    /// Which of a fit's validation scores this is: the first of those with the highest mean.
+    pub choice: usize,
 }
 
-/// `count` values from `2^first` to `2^last`, evenly spaced in the exponent.
-pub fn powers_of_two(first: f64, last: f64, count: usize) -> Vec<f64> {
-    (0..count).map(|k| (first + (last - first) * k as f64 / (count.max(2) - 1) as f64).exp2()).collect()
+/// A point of a grid that could not be fitted.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Failure<E> {
+    /// The path that the point is on.
+    pub path: usize,
+    /// Its place along that path.
+    pub step: usize,
+    /// The error of the first fold that failed.
+    pub error: E,
+}
+
+/// What a [`GridSearch`] found. Each point is in one of the two lists, which are ordered by path and then step.
+#[derive(Debug, Clone, PartialEq)]
+pub struct SearchResults<E> {
+    /// The points that every fold could be fitted at.
+    pub cells: Vec<Cell>,
+    /// The other points.
+    pub failures: Vec<Failure<E>>,
+}
+
+impl<E> SearchResults<E> {
+    /// The cell with the highest score. Ties go to the earliest step and then path, so list simpler models first.
+    pub fn best(&self) -> Option<Cell> {
+        let scored = self.cells.iter().copied().filter(|cell| !cell.score.is_nan());
+        scored.min_by(|a, b| b.score.total_cmp(&a.score).then((a.step, a.path).cmp(&(b.step, b.path))))
+    }
 }
 
 /// A cross-validated grid search for any learner.
 ///
-/// The grid is `paths` by `steps`. Each fold walks each path in step order, carrying a state of the caller's choice
-/// from fit to fit, and these walks run in parallel. The result does not depend on the number of threads.
+/// A grid is a list of paths. A path is a list of hyperparameters along which a fit can start from the one before, such
+/// as rising values of C. Paths and folds run in parallel, and the result does not depend on the number of threads.
 #[derive(Debug, Clone)]
-pub struct Search<T = f64> {
-    paths: usize,
-    steps: usize,
-    folds: usize,
-    finished: BTreeMap<(usize, usize), Cell<T>>,
+pub struct GridSearch<'a> {
+    folds: &'a [Fold],
     control: Control,
 }
 
-/// What the walks share.
-struct Ledger<T, E, F> {
-    finished: BTreeMap<(usize, usize), Cell<T>>,
-    pending: BTreeMap<(usize, usize), BTreeMap<usize, T>>,
-    /// Errors by `(path, fold)`.
-    errors: BTreeMap<(usize, usize), E>,
-    fits: u64,
-    on_cell: F,
-}
-
-impl<T: Send> Search<T> {
-    /// A search of `paths * steps * folds` fits.
-    pub fn new(paths: usize, steps: usize, folds: usize) -> Self {
-        Self { paths, steps, folds, finished: BTreeMap::new(), control: Control::default() }
+impl<'a> GridSearch<'a> {
+    /// A search that validates on `folds`.
+    pub fn new(folds: &'a [Fold]) -> Self {
+        Self { folds, control: Control::default() }
     }
 
     /// Reports each fit under the stage `"search"`, and stops between fits once cancelled.
@@ -80,76 +83,83 @@ impl<T: Send> Search<T> {
         Self { control, ..self }
     }
 
-    /// Takes the cells that an interrupted run reported. Finished paths are skipped. A half-finished one is walked
-    /// again from its start, so that its warm starts, and so its results, are those of an unbroken run.
-    pub fn resume(mut self, cells: impl IntoIterator<Item = Cell<T>>) -> Self {
-        let fits = |cell: &Cell<T>| cell.path < self.paths && cell.step < self.steps && cell.folds.len() == self.folds;
-        self.finished.extend(cells.into_iter().filter(fits).map(|cell| ((cell.path, cell.step), cell)));
-        self
+    /// Fits each estimator of `paths` from a cold start, and measures it by `metric`.
+    pub fn run<L>(&self, paths: &[Vec<L>], metric: Metric) -> Result<SearchResults<L::Error>, Error>
+    where
+        L: Estimator<Error: From<<L::Fitted as DecisionFunction>::Error>> + Sync,
+    {
+        self.run_with(paths, |estimator, set, (): &mut ()| estimator.fit_set(set), self.scorer(metric))
     }
 
-    /// Runs `fit` for every trial and returns the cells by path and then step. Each walk's state starts as
-    /// `State::default()`: keep the last solution in it, and anything else worth reusing.
-    pub fn run<State: Default, E: From<Cancelled> + Send>(
-        self,
-        fit: impl Fn(Trial, &mut State) -> Result<T, E> + Sync,
-    ) -> Result<Vec<Cell<T>>, E> {
-        self.run_reporting(fit, |_| Ok(()))
+    /// The `score` of [`GridSearch::run_with`] that measures by one metric.
+    pub fn scorer(&self, metric: Metric) -> impl Fn(usize, &[f64]) -> Result<Vec<f64>, Error> + Sync {
+        move |fold, values| Ok(vec![metric.measure(&self.folds[fold].test.labels, values)?])
     }
 
-    /// As [`Search::run`], and passes each new cell to `on_cell` as soon as its last fold is done.
-    pub fn run_reporting<State: Default, E: From<Cancelled> + Send>(
-        self,
-        fit: impl Fn(Trial, &mut State) -> Result<T, E> + Sync,
-        on_cell: impl FnMut(&Cell<T>) -> Result<(), E> + Send,
-    ) -> Result<Vec<Cell<T>>, E> {
-        let Self { paths, steps, folds, finished, control } = self;
-        let unfinished = |path: &usize| (0..steps).any(|step| !finished.contains_key(&(*path, step)));
-        let open: Vec<usize> = (0..paths).filter(unfinished).collect();
-        let fits = ((paths - open.len()) * steps * folds) as u64;
-        let ledger = Mutex::new(Ledger { finished, pending: BTreeMap::new(), errors: BTreeMap::new(), fits, on_cell });
-
-        let walk = |path, fold| {
-            let mut state = State::default();
-            (0..steps).try_for_each(|step| {
-                control.check()?;
-                let trial = Trial { path, step, fold };
-                let outcome = fit(trial, &mut state)?;
-                let mut ledger = lock(&ledger);
-                ledger.enter(trial, outcome, folds)?;
-                let total = Some((paths * steps * folds) as u64);
-                control.report(Progress { stage: "search", done: ledger.fits, total, gap: None });
-                Ok(())
-            })
+    /// As [`GridSearch::run`], with warm starts and scores of the caller's.
+    ///
+    /// `fit` gets a state that it carries along one path of one fold, starting as the default. `score` gets the number
+    /// of a fold and the decision values of its test rows. It gives one validation score for each choice that needs no
+    /// new fit, such as a weight in an ensemble.
+    pub fn run_with<P: Sync, State: Default, M: DecisionFunction, E: From<M::Error> + Send>(
+        &self,
+        paths: &[Vec<P>],
+        fit: impl Fn(&P, &'a TrainingSet<'static>, &mut State) -> Result<M, E> + Sync,
+        score: impl Fn(usize, &[f64]) -> Result<Vec<f64>, Error> + Sync,
+    ) -> Result<SearchResults<E>, Error> {
+        let folds = self.folds.len();
+        Error::check_count("folds", 1, folds)?;
+        let (fits, total) = (Mutex::new(0), Some((paths.iter().map(Vec::len).sum::<usize>() * folds) as u64));
+        let walk = |number: usize| {
+            let (Fold { train, test }, mut state) = (&self.folds[number % folds], State::default());
+            let step = |point| {
+                self.control.check()?;
+                let values = fit(point, train, &mut state).and_then(|model| Ok(model.decision_function(&test.rows)?));
+                // A fit that was cancelled is no failure of its point.
+                self.control.check()?;
+                if let Ok(mut done) = fits.lock() {
+                    *done += 1;
+                    self.control.report(Progress { stage: "search", done: *done, total, gap: None });
+                }
+                match values {
+                    Ok(values) => score(number % folds, &values.to_vec()).map(Ok),
+                    Err(error) => Ok(Err(error)),
+                }
+            };
+            paths[number / folds].iter().map(step).collect::<Result<Vec<_>, Error>>().map(Vec::into_iter)
         };
-        // Walks start in order and always run to their end. So paths finish one after another, ready to be saved, and
-        // the earliest failing walk is the same on any number of threads.
-        let walks = open.iter().flat_map(|path| (0..folds).map(move |fold| (*path, fold)));
-        walks.take_while(|_| lock(&ledger).errors.is_empty()).par_bridge().for_each(|(path, fold)| {
-            if let Err(error) = walk(path, fold) {
-                lock(&ledger).errors.insert((path, fold), error);
+        // Walks differ much in length, so each thread takes the next one when it is free.
+        let mut walks: Vec<_> = (0..paths.len() * folds).par_bridge().map(|number| (number, walk(number))).collect();
+        walks.sort_unstable_by_key(|(number, _)| *number);
+        let mut walks = walks.into_iter().map(|(_, walk)| walk).collect::<Result<Vec<_>, _>>()?;
+
+        let mut results = SearchResults { cells: Vec::new(), failures: Vec::new() };
+        for (path, walks) in walks.chunks_mut(folds).enumerate() {
+            for step in 0..paths[path].len() {
+                let outcomes: Vec<_> = walks.iter_mut().filter_map(Iterator::next).collect();
+                match outcomes.into_iter().collect::<Result<Vec<Vec<f64>>, E>>() {
+                    Ok(scores) => results.cells.extend(best_choice(&scores).map(|(choice, score)| Cell {
+                        path,
+                        step,
+                        score,
+                        choice,
+                    })),
+                    Err(error) => results.failures.push(Failure { path, step, error }),
+                }
             }
-        });
-        let Ledger { finished, errors, .. } = ledger.into_inner().unwrap_or_else(PoisonError::into_inner);
-        errors.into_values().next().map_or_else(|| Ok(finished.into_values().collect()), Err)
-    }
-}
-
-impl<T, E, F: FnMut(&Cell<T>) -> Result<(), E>> Ledger<T, E, F> {
-    fn enter(&mut self, Trial { path, step, fold }: Trial, outcome: T, folds: usize) -> Result<(), E> {
-        self.fits += 1;
-        let outcomes = self.pending.entry((path, step)).or_default();
-        outcomes.insert(fold, outcome);
-        if outcomes.len() == folds && !self.finished.contains_key(&(path, step)) {
-            let cell = Cell { path, step, folds: std::mem::take(outcomes).into_values().collect() };
-            (self.on_cell)(&cell)?;
-            self.finished.insert((path, step), cell);
         }
-        Ok(())
+        Ok(results)
     }
 }
 
-/// A panic in one walk reaches the caller through rayon, so a poisoned lock needs no report of its own.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+/// The first choice with the highest mean, and that mean, from each fold's score for each choice.
+fn best_choice(folds: &[Vec<f64>]) -> Option<(usize, f64)> {
+    let mean = |choice: usize| folds.iter().map(|scores| scores[choice]).sum::<f64>() / folds.len() as f64;
+    let means = (0..folds.iter().map(Vec::len).min()?).map(mean).enumerate();
+    means.reduce(|best, next| if next.1 > best.1 { next } else { best })
+}
+
+/// `count` values from `2^first` to `2^last`, evenly spaced in the exponent.
+pub fn powers_of_two(first: f64, last: f64, count: usize) -> Vec<f64> {
+    (0..count).map(|k| (first + (last - first) * k as f64 / (count.max(2) - 1) as f64).exp2()).collect()
 }

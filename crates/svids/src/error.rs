@@ -96,10 +96,16 @@ impl Error {
             self,
             Self::Cancelled(_)
                 | Self::Input(svids_datasets::Error { cause: svids_datasets::Cause::Cancelled(_), .. })
+                | Self::Eval(svids_eval::Error::Cancelled(_))
                 | Self::Solver(svids_solvers::Error::Cancelled(_))
                 | Self::Fuzzy(svids_fuzzy::Error::Solver(svids_solvers::Error::Cancelled(_)))
                 | Self::Strategy(svids_strategies::Error::Cancelled(_))
         )
+    }
+
+    pub(crate) fn is_not_converged(&self) -> bool {
+        use svids_solvers::Error::NotConverged;
+        matches!(self, Self::Solver(NotConverged(_)) | Self::Fuzzy(svids_fuzzy::Error::Solver(NotConverged(_))))
     }
 
     pub(crate) fn unfit(cause: impl Into<String>) -> Self {

@@ -8,17 +8,19 @@ mod model;
 mod procedure;
 mod search;
 mod series;
+mod single;
 mod spec;
+mod training;
 
-pub use auto::{Family, UNKNOWN_FAMILY};
 pub use detector::{
-    Detector, LIVE_PROCESSES, Live, MemberSummary, Reason, Scored, Summary, UpdateReport, Verdict, WindowVerdict,
+    BaseModelSummary, Detector, LIVE_PROCESSES, Live, Reason, Scored, Summary, UpdateReport, Verdict, WindowVerdict,
 };
 pub use error::{Error, Result};
 pub use file::{FORMAT_VERSION, UpdateOptions, check_model_path, update_file};
-pub use model::{Features, Member, Model, Output};
-pub use search::{SearchCell, SearchReport, search};
+pub use model::{BaseModel, Family, Features, Model, Output, UNKNOWN_FAMILY};
+pub use search::{SearchCell, SearchReport};
 pub use series::History;
+pub use single::search;
 pub use spec::{
     AutoSpec, FeatureSpec, Grid, KernelSpec, LasvmSpec, LiveSpec, Method, OneClassSpec, Passes, Rule, SearchSpec, Spec,
 };

@@ -1,4 +1,4 @@
-//! Bounded samples in which neither a flood of copies nor one common type of attack crowds out the rest.
+//! Bounded samples in which neither a flood of duplicates nor one common type of attack crowds out the rest.
 
 use std::collections::BTreeMap;
 
@@ -9,12 +9,14 @@ use svids_kernels::Kernel;
 
 use crate::Dataset;
 
-/// Enough copies that a common sample is never given up as an outlier.
-const MOST_COPIES: usize = 8;
+/// The most rows that the sphere learns from. Its support vectors, and so the cost of scoring, grow with them.
+pub(super) const NORMAL_SAMPLE: usize = 10_000;
+/// Enough duplicates that a common sample is never given up as an outlier.
+const MOST_DUPLICATES: usize = 8;
 /// The kinds that attacks with one name are split into.
 const CLUSTERS: usize = 12;
 
-/// The labelled rows of a data set by type, each type in random order and with few copies of any sample.
+/// The labelled rows of a data set by type, each type in random order and with few duplicates of any sample.
 pub(super) struct Pools {
     pub(super) normal: Vec<usize>,
     /// Each type's name as first spelt, with its rows; the commonest first.
@@ -25,9 +27,11 @@ impl Pools {
     pub(super) fn new(data: &Dataset, seed: u64) -> Self {
         let (keys, mut rng) = (data.samples.keys(), seeded(seed));
         let mut thinned = |mut rows: Vec<usize>| {
-            let mut copies: HashMap<u64, usize> = HashMap::default();
+            let mut duplicates: HashMap<u64, usize> = HashMap::default();
             rows.shuffle(&mut rng);
-            rows.retain(|row| *copies.entry(keys[*row]).and_modify(|count| *count += 1).or_insert(1) <= MOST_COPIES);
+            rows.retain(|row| {
+                *duplicates.entry(keys[*row]).and_modify(|count| *count += 1).or_insert(1) <= MOST_DUPLICATES
+            });
             rows
         };
         let normal = thinned(data.rows_with(Some(Label::Normal)));
@@ -85,8 +89,8 @@ mod tests {
     }
 
     #[test]
-    fn only_copies_and_the_commonest_type_lose_rows() {
-        // 50 copies of one normal sample and 2 others; 100 floods; 3 probes in two spellings.
+    fn only_duplicates_and_the_commonest_type_lose_rows() {
+        // 50 duplicates of one normal sample and 2 others; 100 floods; 3 probes in two spellings.
         let values = [vec![0.0; 50], (1..=105).map(|value| value as f32).collect()].concat();
         let types = [vec!["normal"; 52], vec!["flood"; 100], vec!["Probe", "probe", "probe"]].concat();
         let labels = types.iter().map(|name| Some(Label::from(*name != "normal"))).collect();
@@ -94,7 +98,7 @@ mod tests {
         let pools = Pools::new(&data.with_types(types.into_iter().collect()).unwrap(), 1);
         let (rows, kinds) = pools.draw(20, 10);
         let count = |kind| kinds.iter().filter(|other| **other == kind).count();
-        assert_eq!([None, Some(0), Some(1)].map(count), [MOST_COPIES + 2, 7, 3]);
+        assert_eq!([None, Some(0), Some(1)].map(count), [MOST_DUPLICATES + 2, 7, 3]);
         assert!(rows.is_sorted() && pools.attacks[1].0 == "Probe");
     }
 

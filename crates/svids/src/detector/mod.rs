@@ -21,7 +21,7 @@ pub(crate) use provenance::Provenance;
 pub use records::{Reason, Scored, Verdict};
 pub use report::UpdateReport;
 pub(crate) use scorer::Scorer;
-pub use summary::{MemberSummary, Summary};
+pub use summary::{BaseModelSummary, Summary};
 use svids_datasets::Shape;
 use svids_eval::Drift;
 

@@ -8,7 +8,8 @@ use svids_eval::Ageing;
 use super::calibration_set::CalibrationSet;
 use super::explain::Explainer;
 use super::windows::{lowest_threshold, median};
-use crate::procedure::{self, Fitted};
+use crate::procedure;
+use crate::single::Fitted;
 use crate::{Calibration, Dataset, LiveSpec, Model, Rates, Result, Rule, Samples, SearchReport, Spec};
 
 /// Held-out normal samples for each expected false alarm, within `HELD_NORMAL`.

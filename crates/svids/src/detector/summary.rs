@@ -6,11 +6,12 @@ use serde::Serialize;
 use svids_datasets::Format;
 use svids_kernels::Kernel;
 
-use crate::{Calibration, Counts, Detector, ExcludedColumn, Form, Member, Method, Model, Rates, SearchReport};
+use crate::model::Hyperparameters;
+use crate::{BaseModel, Calibration, Counts, Detector, ExcludedColumn, Form, Method, Model, Rates, SearchReport};
 
 /// One kernel model of a detector.
 #[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct MemberSummary {
+pub struct BaseModelSummary {
     /// Its method's name.
     pub method: &'static str,
     /// Its kernel.
@@ -51,7 +52,7 @@ pub struct Summary {
     /// The columns that are no features, and why.
     pub left_out: Vec<ExcludedColumn>,
     /// The kernel models.
-    pub members: Vec<MemberSummary>,
+    pub members: Vec<BaseModelSummary>,
     /// The search for their parameters, if there was one.
     pub search: Option<SearchReport>,
     /// The threshold for records and whole traces.
@@ -66,17 +67,17 @@ pub struct Summary {
     pub notes: Vec<String>,
 }
 
-fn summarise(member: &Member, model: &Model) -> MemberSummary {
-    let recipe = member.recipe();
-    MemberSummary {
-        method: recipe.method.name(),
-        kernel: recipe.kernel,
-        c: Some(recipe.c).filter(|_| recipe.method.nu().is_none()),
-        nu: recipe.method.nu(),
-        weight: member.weight,
-        support_vectors: member.expansion.combination().coefficients().len(),
+fn summarise(base: &BaseModel, model: &Model) -> BaseModelSummary {
+    let Hyperparameters { method, kernel, c, .. } = &base.hyperparameters;
+    BaseModelSummary {
+        method: method.name(),
+        kernel: *kernel,
+        c: Some(*c).filter(|_| method.nu().is_none()),
+        nu: method.nu(),
+        weight: base.weight,
+        support_vectors: base.kernel_model.combination().coefficients().len(),
         features: model.features.known(),
-        figures: member.figures().clone(),
+        figures: base.figures.clone(),
     }
 }
 
@@ -84,6 +85,10 @@ impl Detector {
     /// What it was trained on, with what, and how well it validated.
     pub fn summary(&self) -> Summary {
         let Self { spec, schema, main, live, provenance, .. } = self;
+        let failures = live.iter().chain([main]).flat_map(|scorer| &scorer.search).map(|search| &search.failures);
+        let left_out_of_search = failures.filter_map(|failures| {
+            Some(format!("the search left out {} of its settings, first {}", failures.len(), failures.first()?))
+        });
         Summary {
             method: spec.method.name(),
             sources: provenance.sources.clone(),
@@ -94,20 +99,20 @@ impl Detector {
             label: schema.label.clone(),
             normal_label: schema.normal_label.clone(),
             left_out: schema.left_out.clone(),
-            members: main.model.members.iter().map(|member| summarise(member, &main.model)).collect(),
+            members: main.model.base_models.iter().map(|base| summarise(base, &main.model)).collect(),
             search: main.search.clone(),
             calibration: main.calibration,
             live: live.as_ref().map(|live| live.calibration),
             validation: main.validation,
             updates: provenance.updates,
-            notes: [provenance.notes.clone(), self.notes_on(provenance.counts)].concat(),
+            notes: [provenance.notes.clone(), self.notes_on(provenance.counts), left_out_of_search.collect()].concat(),
         }
     }
 
-    /// What became of samples that the members do not learn from, and any doubt about the thresholds.
+    /// What became of samples that the base models do not learn from, and any doubt about the thresholds.
     pub(super) fn notes_on(&self, counts: Counts) -> Vec<String> {
         let samples = if self.schema.form == Form::Traces { "traces" } else { "records" };
-        let mut methods = self.model().members.iter().map(|member| &member.recipe().method);
+        let mut methods = self.model().base_models.iter().map(|base| &base.hyperparameters.method);
         let mut notes = Vec::new();
         if counts.unlabelled > 0 && !methods.clone().any(|method| matches!(method, Method::DcTsvm(_))) {
             notes.push(format!(

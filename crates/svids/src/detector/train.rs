@@ -9,7 +9,7 @@ use svids_datasets::DatasetReader;
 impl Detector {
     /// Trains on data in memory.
     pub fn train(spec: &Spec, data: &Dataset, control: &Control) -> Result<Self> {
-        spec.check()?;
+        spec.check_for_training()?;
         data.check()?;
         check_classes(&spec.method, data.counts(), &data.sources)?;
         Self::begin(spec, data, &mut History::default(), control)?.calibrated()
@@ -18,7 +18,7 @@ impl Detector {
     /// Reads `inputs` and trains on them. LASVM holds only a part of a table at a time: features and parameters come
     /// from the first part, and the later ones are learnt as updates are.
     pub fn train_from(spec: &Spec, inputs: &Inputs, control: &Control) -> Result<Self> {
-        spec.check()?;
+        spec.check_for_training()?;
         let reading = DatasetReader::inferring(&spec.columns);
         if !matches!(spec.method, Method::Lasvm(_)) {
             return Self::train(spec, &reading.whole(inputs, control)?, control);

@@ -80,7 +80,7 @@ fn worsening(before: &Rates, after: &Rates) -> Option<String> {
 }
 
 impl Detector {
-    /// This detector after learning `data` too. The features stay fixed, each member goes on from its support vectors,
+    /// This detector after learning `data` too. The features stay fixed, each base model goes on from its support vectors,
     /// and the threshold is set again. The report says whether the result is much worse.
     pub fn updated(&self, data: &Dataset, control: &Control) -> Result<(Self, UpdateReport)> {
         let mut update = Update::new(self);

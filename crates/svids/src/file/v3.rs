@@ -17,11 +17,11 @@ stored! {
         calibration_set: CalibrationSet, validation: Rates, usual_shares: [f64; 2], search: Option<SearchReport>;
         explainer
     }
-    struct Model: crate::Model { features: Features, members: Vec<BaseModel>, families: Option<Families> }
-    struct BaseModel: crate::Member {
-        weight: f64, output: Output, expansion: Expansion, hyperparameters as recipe: Hyperparameters,
-        warm_start as memory: WarmStart, figures: BTreeMap<String, f64>,
+    struct Model: crate::Model { features: Features, members as base_models: Vec<BaseModel>, families: Option<Families> }
+    struct BaseModel: crate::BaseModel {
+        weight: f64, output: Output, expansion as kernel_model: Expansion, hyperparameters: Hyperparameters,
+        warm_start: WarmStart, figures: BTreeMap<String, f64>,
     }
     enum Output: crate::Output { DecisionFunction, Novelty }
-    struct Families: crate::auto::Families { kernel: Kernel, spheres: Vec<(String, BaseModel)> }
+    struct Families: crate::model::Families { kernel: Kernel, spheres: Vec<(String, BaseModel)> }
 }

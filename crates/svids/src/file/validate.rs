@@ -1,11 +1,11 @@
 //! Checks that the parts of a loaded detector fit together. A checksum shows only that the file is as someone wrote it.
 
-use svids_core::{Rows, check_weights};
+use svids_core::{Rows, TrainingSet, check_weights};
 
 use super::stored::Fault;
 use crate::detector::{CalibrationSet, Scorer};
-use crate::model::{Memory, Support};
-use crate::{Detector, Features, Form, Member, Method};
+use crate::model::WarmStart;
+use crate::{BaseModel, Detector, Features, Form, Method};
 
 /// The longest window of a series' recent mean. Each record costs that many additions.
 const LONGEST_SERIES_WINDOW: usize = 10_000;
@@ -39,32 +39,28 @@ fn scorer(Scorer { model, calibration_set, .. }: &Scorer, form: Form) -> Result<
     }
     ensure(ranks.len() == held_out.len(), "each held-out sample needs one rank")?;
     check_weights(&sample.weights, sample.data.len())?;
-    ensure(!model.members.is_empty(), "it has no base model")?;
+    ensure(!model.base_models.is_empty(), "it has no base model")?;
     let spheres = model.families.iter().flat_map(|families| &families.spheres).map(|(_, sphere)| sphere);
-    model.members.iter().chain(spheres).try_for_each(|member| base_model(member, &model.features))
+    model.base_models.iter().chain(spheres).try_for_each(|base| base_model(base, &model.features))
 }
 
-fn base_model(model: &Member, features: &Features) -> Result<(), Fault> {
+fn base_model(model: &BaseModel, features: &Features) -> Result<(), Fault> {
     let rows = |rows: &Rows<'_>| ensure(features.could_give(rows), "its vectors do not fit its features");
-    let support = |Support { rows: vectors, labels, weights, coefficients }: &Support| {
-        rows(vectors)?;
-        check_weights(weights, vectors.len())?;
-        ensure([labels.len(), coefficients.len()] == [vectors.len(); 2], "each vector needs a label and a coefficient")
-    };
-    model.recipe.method.check()?;
-    model.recipe.kernel.check()?;
-    rows(model.expansion.combination().vectors())?;
-    match (&model.recipe.method, &model.memory) {
-        (Method::Auto {} | Method::Svm {} | Method::Sisvm(_), Memory::Margin(vectors))
-        | (Method::Svdd(_) | Method::OneClass(_), Memory::Boundary { support: vectors, .. })
-        | (Method::Fuzzy(_), Memory::Scatter(vectors)) => support(vectors),
-        (Method::Fuzzy(_), Memory::Fuzzy { support: vectors, weigher }) => {
-            weigher.params.check()?;
-            let spheres = weigher.geometry.iter().flat_map(|geometry| &geometry.spheres);
+    let support = |set: &TrainingSet<'_>| rows(&set.rows).and_then(|()| Ok(set.check()?));
+    model.hyperparameters.method.check()?;
+    model.hyperparameters.kernel.check()?;
+    rows(model.kernel_model.combination().vectors())?;
+    match (&model.hyperparameters.method, &model.warm_start) {
+        (Method::Auto {} | Method::Svm {} | Method::Sisvm(_), WarmStart::Margin(vectors))
+        | (Method::Svdd(_) | Method::OneClass(_), WarmStart::Boundary { support: vectors, .. })
+        | (Method::Fuzzy(_), WarmStart::Scatter(vectors)) => support(vectors),
+        (Method::Fuzzy(_), WarmStart::Fuzzy { support: vectors, membership }) => {
+            membership.params.check()?;
+            let spheres = membership.geometry.iter().flat_map(|geometry| &geometry.spheres);
             spheres.map(|sphere| sphere.centre.vectors()).try_for_each(rows).and(support(vectors))
         }
-        (Method::Lasvm(_), Memory::Online { lasvm, .. }) => rows(lasvm.model()?.combination().vectors()),
-        (Method::DcTsvm(_), Memory::Committee { labelled, unlabelled }) => support(labelled).and(rows(unlabelled)),
+        (Method::Lasvm(_), WarmStart::Online { lasvm, .. }) => rows(lasvm.model()?.combination().vectors()),
+        (Method::DcTsvm(_), WarmStart::Committee { labelled, unlabelled }) => support(labelled).and(rows(unlabelled)),
         _ => Err("a base model's state is not that of its method".into()),
     }
 }

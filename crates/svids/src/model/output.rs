@@ -28,11 +28,11 @@ impl Output {
     }
 }
 
-/// How far each row lies outside an RBF `enclosure`: zero on its boundary, and far from it about gamma times the squared
+/// How far each row lies outside a one-class RBF model: zero on its boundary, and far from it about gamma times the squared
 /// distance to the nearest support vector.
-pub(crate) fn novelties(enclosure: &KernelModel, rows: &Rows<'_>) -> Result<Vec<f64>> {
-    let on_boundary = (enclosure.bias() + f64::from(enclosure.is_sphere())).max(f64::MIN_POSITIVE);
+pub(crate) fn novelties(one_class: &KernelModel, rows: &Rows<'_>) -> Result<Vec<f64>> {
+    let on_boundary = (one_class.bias() + f64::from(one_class.is_sphere())).max(f64::MIN_POSITIVE);
     // The coefficients are negative.
     let novelty = |sum: f64| (on_boundary.ln() - (-sum).max(f64::MIN_POSITIVE).ln()).min(GREATEST_NOVELTY);
-    Ok(enclosure.combination().project(rows)?.into_iter().map(novelty).collect())
+    Ok(one_class.combination().project(rows)?.into_iter().map(novelty).collect())
 }

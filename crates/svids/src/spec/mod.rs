@@ -112,6 +112,13 @@ impl Spec {
         self.search.variants.iter().chain([&self.method]).try_for_each(Method::check)
     }
 
+    /// As [`Spec::check`], and refuses what training could not follow. Older models may hold such a spec.
+    pub(crate) fn check_for_training(&self) -> Result<()> {
+        let has_variants = !self.search.variants.is_empty();
+        require(!(has_variants && self.method == Method::Auto {}), "`search.variants` needs a method other than auto")?;
+        self.check()
+    }
+
     /// The solver's settings under this spec.
     pub fn settings(&self, control: &Control) -> Settings {
         let usual = Settings::default();

@@ -102,17 +102,18 @@ pub struct SearchSpec {
     pub folds: usize,
     /// The size of the stratified sample that it runs on.
     pub sample: usize,
-    /// If absent: `log-auc` when the threshold is calibrated afterwards, and balanced accuracy when it is zero.
+    /// What is maximised. If absent, `log-auc`; but balanced accuracy for a named method whose threshold is zero.
     pub metric: Option<Metric>,
     /// Whether identical samples stay in one fold.
-    pub copies_together: bool,
-    /// More methods, or settings of one, to try beside the spec's own.
+    #[serde(rename = "copies_together")]
+    pub duplicates_together: bool,
+    /// More methods, or settings of one, to try beside the spec's own. `auto` refuses them.
     pub variants: Vec<Method>,
 }
 
 impl Default for SearchSpec {
     fn default() -> Self {
-        Self { folds: 3, sample: 10_000, metric: None, copies_together: true, variants: Vec::new() }
+        Self { folds: 3, sample: 10_000, metric: None, duplicates_together: true, variants: Vec::new() }
     }
 }
 

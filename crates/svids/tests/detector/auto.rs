@@ -35,13 +35,13 @@ fn the_score_is_the_documented_sum() {
     let model = detector.model();
     let rows = model.features.transform(&test.samples).unwrap();
     let (svm, (centre, squared_radius)) =
-        (&model.members[0].expansion, model.members[1].expansion.as_sphere().unwrap());
+        (&model.base_models[0].kernel_model, model.base_models[1].kernel_model.as_sphere().unwrap());
     let on_boundary = (1.0 + centre.squared_norm() - squared_radius) / 2.0;
     for (row, score) in rows.iter().zip(detector.scores(&test.samples).unwrap()) {
         let terms = centre.vectors().iter().zip(centre.coefficients());
         let sum: f64 = terms.map(|(vector, alpha)| alpha * centre.kernel().value(row, vector)).sum();
         let expected =
-            svm.decision_value(row).unwrap() + model.members[1].weight * (on_boundary / sum).ln().min(75.0).asinh();
+            svm.decision_value(row).unwrap() + model.base_models[1].weight * (on_boundary / sum).ln().min(75.0).asinh();
         assert!((score - expected).abs() < 1e-3, "{score} against {expected}");
     }
 }

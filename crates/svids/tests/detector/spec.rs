@@ -1,6 +1,6 @@
-use svids::{Control, Grid, Method, Metric, Spec};
+use svids::{Control, Detector, Grid, Method, Metric, Spec};
 
-use crate::logs::{dataset, spec, traffic, train};
+use crate::logs::{dataset, flows, spec, traffic, train};
 
 #[test]
 fn a_misspelt_key_is_an_error_at_any_depth() {
@@ -53,4 +53,34 @@ fn the_search_measures_every_point_and_training_takes_the_best() {
     // At a tiny C or a huge gamma everything is called normal, which 5 flows in 7 are.
     assert!(report.cells.iter().filter(|cell| **cell != report.best).all(|cell| (cell.score - 5.0 / 7.0).abs() < 0.01));
     assert_eq!(train(toml, &data).summary().search, Some(report));
+}
+
+#[test]
+fn the_default_method_follows_or_refuses_each_search_key() {
+    // Each of the three distinct attacks comes ten times.
+    let data = dataset(&[flows("normal", 60, 1), vec![flows("flood", 3, 2); 10].concat()].concat());
+    let search = |toml: &str| {
+        train(&format!("search.folds = 5\nauto.hold_out_types = false\n{toml}"), &data).summary().search.unwrap()
+    };
+    assert_eq!((search("").folds, search("search.copies_together = false").folds), (3, 5));
+
+    // At so small a C and weight every row is classified as normal, although the ranking is perfect.
+    let timid = "c = [1e-6, 2e-6]\nauto.novelty_weight = 0\n";
+    let (ranked, classified) = (search(timid), search(&format!("{timid}search.metric = 'balanced-accuracy'")));
+    assert_eq!((ranked.best.score, classified.metric, classified.best.score), (1.0, Metric::BalancedAccuracy, 0.5));
+
+    let refused = Detector::train(&spec("search.variants = [{ type = 'fuzzy' }]"), &data, &Control::default());
+    assert!(refused.unwrap_err().to_string().contains("`search.variants`"));
+}
+
+#[test]
+fn an_error_of_a_fit_ends_the_search() {
+    let data = dataset(&traffic(60, 1));
+    for method in ["svm", "auto"] {
+        // The kernel's values overflow at the larger gamma only.
+        let toml =
+            format!("method.type = '{method}'\nkernel = {{ type = 'polynomial', degree = 9 }}\ngamma = [0.1, 1e200]");
+        assert!(Detector::train(&spec(&toml.replace(", 1e200", "")), &data, &Control::default()).is_ok());
+        assert!(Detector::train(&spec(&toml), &data, &Control::default()).is_err(), "{method}");
+    }
 }

@@ -1,7 +1,7 @@
 //! A whole cross-validated grid search against `GridSearchCV`, on the same folds.
 
-use anyhow::{Context, Result};
-use svids_eval::{Cell, Search, Split, Splitter, Trial, best_cell};
+use anyhow::{Context, Result, ensure};
+use svids_eval::{Fold, GridSearch, Metric, Split, Splitter};
 use svids_solvers::{CostPath, Kernel, Svc, TrainingSet};
 
 use crate::bench::dataset::Dataset;
@@ -47,19 +47,20 @@ fn grid_search_cv(name: &str, library: &'static str) -> Contender {
 fn search(bench: &Bench) -> Result<Measurement> {
     let data = bench.dataset(DATA)?;
     let splits = folds(&data)?;
-    let (measurement, cells) = timed(|| {
-        let parts: Vec<_> = splits.iter().map(|split| (data.select(&split.train), data.select(&split.test))).collect();
-        Search::new(GAMMAS.len(), CS.len(), FOLDS).run(|Trial { path, step, fold }, walk: &mut Option<CostPath<'_>>| {
-            let (train, test) = &parts[fold];
-            let walk = match walk {
-                Some(walk) => walk,
-                empty => empty.insert(
-                    Svc::new(Kernel::Rbf { gamma: GAMMAS[path] })
-                        .path(TrainingSet::new(&train.rows, train.labels())?)?,
-                ),
-            };
-            test.accuracy(&walk.fit(CS[step])?.model.predict(&test.rows)?)
-        })
+    let (measurement, results) = timed(|| {
+        let set = TrainingSet::new(&data.rows, data.labels())?;
+        let folds: Vec<_> = splits.iter().map(|split| Fold::new(&set, split)).collect();
+        let paths = GAMMAS.map(|gamma| CS.map(|c| Svc::new(Kernel::Rbf { gamma }).c(c)).to_vec());
+        let search = GridSearch::new(&folds);
+        Ok(search.run_with(
+            &paths,
+            |svc, train, path: &mut Option<CostPath<'_>>| match path {
+                Some(path) => path.fit(svc.c),
+                empty => empty.insert(svc.clone().path(train.view())?).fit(svc.c),
+            },
+            search.scorer(Metric::Accuracy),
+        )?)
     })?;
-    Ok(measurement.with(ACCURACY, best_cell(&cells, Cell::mean).context("no fit")?.mean()))
+    ensure!(results.failures.is_empty(), "some fits failed: {:?}", results.failures);
+    Ok(measurement.with(ACCURACY, results.best().context("no fit")?.score))
 }

@@ -23,7 +23,28 @@ pub(in crate::file) struct Combination {
     coefficients: Numbers,
 }
 
+#[derive(Serialize, Deserialize)]
+pub(in crate::file) struct Support {
+    rows: Rows,
+    labels: Vec<Label>,
+    weights: Numbers,
+    coefficients: Numbers,
+}
+
 converted! {
+    for Support: svids_core::TrainingSet<'static> {
+        store(set, writer) => Self {
+            rows: writer.put("rows", &set.rows),
+            labels: writer.put("labels", &set.labels),
+            weights: writer.put("weights", &set.weights.clone().unwrap_or_else(|| vec![1.0; set.len()])),
+            coefficients: writer.put("coefficients", &set.start.clone().unwrap_or_else(|| vec![0.0; set.len()])),
+        },
+        load(Self { rows, labels, weights, coefficients }, reader) => {
+            let (rows, labels): (crate::Rows<'_>, Vec<crate::Label>) = (rows.load(reader)?, labels.load(reader)?);
+            let (weights, start) = (Some(weights.load(reader)?), Some(coefficients.load(reader)?));
+            svids_core::TrainingSet { weights, start, ..svids_core::TrainingSet::new(rows, labels)? }
+        },
+    }
     for Expansion: svids_solvers::KernelModel {
         store(model, writer) => Self {
             combination: writer.put("combination", model.combination()),
@@ -56,16 +77,15 @@ stored! {
         Linear, Polynomial { gamma: f64, coef0: f64, degree: u32 }, Rbf { gamma: f64 },
         Sigmoid { gamma: f64, coef0: f64 },
     }
-    struct Hyperparameters: model::Recipe { method: Method, kernel: Kernel, c: f64, class_weights: [f64; 2] }
-    enum WarmStart: model::Memory {
+    struct Hyperparameters: model::Hyperparameters { method: Method, kernel: Kernel, c: f64, class_weights: [f64; 2] }
+    enum WarmStart: model::WarmStart {
         Margin(support: Support),
         Boundary { support: Support, learnt: Count },
-        Fuzzy { support: Support, #[serde(alias = "weigher")] membership as weigher: Box<MembershipFunction> },
+        Fuzzy { support: Support, #[serde(alias = "weigher")] membership: Box<MembershipFunction> },
         Scatter(support: Support),
         Online { lasvm: Box<Lasvm>, offered: Count },
         Committee { labelled: Support, unlabelled: Rows },
     }
-    struct Support: model::Support { rows: Rows, labels: Vec<Label>, weights: Numbers, coefficients: Numbers }
 
     struct MembershipFunction: svids_fuzzy::MembershipFunction {
         params: FuzzySpec, geometry: Option<Geometry>, preselects: [bool; 2],
@@ -98,6 +118,7 @@ stored! {
     }
     struct SearchReport: crate::SearchReport {
         metric: Metric, folds: usize, rows: usize, cells: Vec<SearchCell>, best: SearchCell,
+        #[serde(default)] failures: Vec<String>,
     }
     struct SearchCell: crate::SearchCell { variant: usize, c: f64, gamma: f64, score: f64 }
     struct Provenance: detector::Provenance {

@@ -29,7 +29,8 @@ stored! {
         ignore: Vec<String>, keep: Vec<String>, symbolic: Vec<String>,
     }
     struct SearchSpec: crate::SearchSpec {
-        folds: usize, sample: usize, metric: Option<Metric>, copies_together: bool, variants: Vec<Method>,
+        folds: usize, sample: usize, metric: Option<Metric>, copies_together as duplicates_together: bool,
+        variants: Vec<Method>,
     }
     enum Metric: crate::Metric { Accuracy, BalancedAccuracy, GMean, ComprehensiveRate, Auc, LogAuc }
     struct LiveSpec: crate::LiveSpec { enabled: bool, length: usize, stride: usize }

@@ -1,14 +1,16 @@
 //! Names the family of an alert, by one small sphere around each type of attack.
 
-use svids_core::{Label, Rows};
+use svids_core::{Rows, TrainingSet};
 use svids_kernels::Kernel;
 use svids_solvers::Settings;
 
-use super::sample::Pools;
-use super::{MOST_TYPES, sphere_recipe};
-use crate::model::{Lesson, novelties};
-use crate::{Dataset, Features, Member, Model, Result};
+use super::base::BaseModel;
+use super::hyperparameters::Hyperparameters;
+use super::output::novelties;
+use crate::{Features, Result, Samples};
 
+/// With more names than this, labels are more likely notes than types.
+pub(crate) const MOST_TYPES: usize = 64;
 /// What an alert names as its family if it resembles none. No label has this name, which means "not labelled".
 pub const UNKNOWN_FAMILY: &str = "unknown";
 /// The type of attacks whose labels give none.
@@ -28,15 +30,15 @@ pub struct Family<'a> {
     pub resembles: bool,
 }
 
-/// A sphere for each type of attack, on the model's first features.
+/// A sphere for each type of attack, on the model's features.
 #[derive(Debug, Clone)]
 pub(crate) struct Families {
     pub(crate) kernel: Kernel,
-    pub(crate) spheres: Vec<(String, Member)>,
+    pub(crate) spheres: Vec<(String, BaseModel)>,
 }
 
 impl Families {
-    pub(super) fn new(kernel: Kernel) -> Self {
+    pub(crate) fn new(kernel: Kernel) -> Self {
         Self { kernel, spheres: Vec::new() }
     }
 
@@ -45,26 +47,26 @@ impl Families {
         self.spheres.len() > 1
     }
 
-    /// Lets known types go on from their support vectors, and adds new ones while there is room.
-    pub(super) fn learn(
+    /// Updates known types and adds new ones while there is room. `attacks` has the rows of each type, by name.
+    pub(crate) fn learn(
         &mut self,
         features: &Features,
-        data: &Dataset,
-        pools: &Pools,
+        samples: &Samples,
+        attacks: &[(String, Vec<usize>)],
         settings: &Settings,
     ) -> Result<()> {
-        for (name, rows) in pools.attacks.iter().filter(|(name, _)| !UNNAMED.contains(&name.as_str())) {
+        for (name, rows) in attacks.iter().filter(|(name, _)| !UNNAMED.contains(&name.as_str())) {
             let known = self.spheres.iter().position(|(other, _)| other.to_lowercase() == name.to_lowercase());
             if known.is_none() && self.spheres.len() >= MOST_TYPES {
                 continue;
             }
-            let rows = features.transform(&data.samples.select(&rows[..rows.len().min(FAMILY_SAMPLE)]))?;
-            // A sphere encloses the rows that are normal to it.
-            let lesson = Lesson { labels: vec![Label::Normal; rows.len()], unlabelled: rows.select(&[]), rows };
+            let rows = features.transform(&samples.select(&rows[..rows.len().min(FAMILY_SAMPLE)]))?;
+            // A one-class model encloses the rows that it is given as normal.
+            let set = TrainingSet::normal(rows);
             match known {
-                Some(known) => self.spheres[known].1.learn(&lesson, settings, 0)?,
+                Some(known) => self.spheres[known].1.update(&set, settings, 0)?,
                 None => {
-                    let sphere = Member::fit(sphere_recipe(self.kernel, NU), &lesson, settings, 0)?;
+                    let sphere = BaseModel::fit(Hyperparameters::svdd(self.kernel, NU), &set, settings, 0)?;
                     self.spheres.push((name.clone(), sphere));
                 }
             }
@@ -76,31 +78,12 @@ impl Families {
     pub(crate) fn likeliest(&self, rows: &Rows<'_>) -> Result<Vec<Family<'_>>> {
         let mut least = vec![(f64::INFINITY, UNKNOWN_FAMILY); rows.len()];
         for (name, sphere) in &self.spheres {
-            for (least, novelty) in least.iter_mut().zip(novelties(&sphere.expansion, rows)?) {
+            for (least, novelty) in least.iter_mut().zip(novelties(&sphere.kernel_model, rows)?) {
                 if novelty < least.0 {
                     *least = (novelty, name);
                 }
             }
         }
         Ok(least.into_iter().map(|(novelty, name)| Family { name, resembles: novelty <= RESEMBLANCE }).collect())
-    }
-}
-
-impl Model {
-    /// The family of each row that `alerts` marks. Empty if the model tells no families apart.
-    pub(crate) fn name_alerts(
-        &self,
-        rows: &Rows<'_>,
-        alerts: impl Iterator<Item = bool>,
-    ) -> Result<Vec<Option<String>>> {
-        let Some(families) = self.families.as_ref().filter(|families| families.is_choice()) else {
-            return Ok(Vec::new());
-        };
-        let alerts: Vec<usize> = alerts.enumerate().filter(|(_, alert)| *alert).map(|(row, _)| row).collect();
-        let mut names = vec![None; rows.len()];
-        for (row, family) in alerts.iter().zip(families.likeliest(&rows.select(&alerts))?) {
-            names[*row] = Some(if family.resembles { family.name } else { UNKNOWN_FAMILY }.to_owned());
-        }
-        Ok(names)
     }
 }
