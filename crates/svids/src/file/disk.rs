@@ -77,12 +77,14 @@ impl Lock {
         }
     }
 
-    /// Puts `bytes` in the model's place. A new model is readable by its owner only.
-    pub(super) fn replace(&self, bytes: &[u8]) -> io::Result<()> {
+    /// Puts `bytes` in the model's place. Unless it is to `keep_access`, only its owner may read the new file.
+    pub(super) fn replace(&self, bytes: &[u8], keep_access: bool) -> io::Result<()> {
         let folder = self.model.parent().unwrap_or(&self.model);
         let mut draft = tempfile::Builder::new().prefix(".svids-").tempfile_in(folder)?;
         draft.as_file_mut().write_all(bytes)?;
-        existing_model(&self.model)?.iter().try_for_each(|old| copy_access(old, draft.as_file(), 0))?;
+        if let Some(old) = existing_model(&self.model)?.filter(|_| keep_access) {
+            copy_access(&old, draft.as_file(), 0)?;
+        }
         draft.as_file().sync_all()?;
         draft.persist(&self.model)?;
         // The new file is in place either way, and not every system can sync a folder.

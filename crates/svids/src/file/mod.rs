@@ -29,7 +29,8 @@ pub struct UpdateOptions {
     pub columns: ColumnSpec,
 }
 
-/// Updates the model in a file. Another update or save of the file that it writes waits, so that neither is lost.
+/// Updates the model in a file, which keeps its owner and mode. Another update or save of the file that it writes
+/// waits, so that neither is lost.
 pub fn update_file(model: &Path, inputs: &Inputs, options: &UpdateOptions, control: &Control) -> Result<UpdateReport> {
     let output = options.output.as_deref().unwrap_or(model);
     let lock = Lock::acquire(output).map_err(at(output))?;
@@ -37,7 +38,7 @@ pub fn update_file(model: &Path, inputs: &Inputs, options: &UpdateOptions, contr
     if report.worsening.is_some() && !options.force {
         return Err(Error::Worse(Box::new(report)));
     }
-    lock.replace(&updated.to_bytes()?).map_err(at(output))?;
+    lock.replace(&updated.to_bytes()?, true).map_err(at(output))?;
     Ok(report)
 }
 
@@ -54,11 +55,11 @@ impl Detector {
         detector.prepare_to_explain().map(|()| detector)
     }
 
-    /// Writes a model file in one step. A new file is readable by its owner only, since it holds training data. A
-    /// model that is replaced keeps its owner and mode, and a file that is neither a model nor empty is not replaced.
+    /// Writes a model file in one step. Only its owner may read it, since it holds training data. An existing
+    /// file that is neither a model nor empty is not replaced.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let (path, bytes) = (path.as_ref(), self.to_bytes()?);
-        Lock::acquire(path).and_then(|lock| lock.replace(&bytes)).map_err(at(path))
+        Lock::acquire(path).and_then(|lock| lock.replace(&bytes, false)).map_err(at(path))
     }
 
     /// The bytes of its model file.
