@@ -66,7 +66,7 @@ pub fn facts(summary: &Summary) -> Vec<(&'static str, String)> {
         ("Left out", left_out.collect::<Vec<_>>().join(", ")),
         ("Search", search.unwrap_or_default()),
     ];
-    facts.extend(summary.members.iter().map(|member| ("Base model", base_model(member))));
+    facts.extend(summary.members.iter().map(|base| ("Base model", base_model(base))));
     facts.extend([
         ("Threshold", threshold(&summary.calibration)),
         ("Live windows", summary.live.as_ref().map(threshold).unwrap_or_default()),
@@ -93,9 +93,9 @@ fn percent(rate: f64) -> String {
     format!("{}%", (rate * 1e5).round() / 1e3)
 }
 
-fn base_model(member: &BaseModelSummary) -> String {
-    let mut parts = vec![member.method.to_string()];
-    parts.push(match member.kernel {
+fn base_model(base: &BaseModelSummary) -> String {
+    let mut parts = vec![base.method.to_string()];
+    parts.push(match base.kernel {
         Kernel::Linear => "linear kernel".into(),
         Kernel::Rbf { gamma } => format!("RBF kernel, gamma = {}", brief(gamma)),
         Kernel::Polynomial { gamma, degree, .. } => {
@@ -103,10 +103,10 @@ fn base_model(member: &BaseModelSummary) -> String {
         }
         Kernel::Sigmoid { gamma, .. } => format!("sigmoid kernel, gamma = {}", brief(gamma)),
     });
-    parts.extend(member.c.map(|c| format!("C = {}", brief(c))));
-    parts.extend(member.nu.map(|nu| format!("nu = {}", brief(nu))));
-    parts.push(format!("{} support vectors of {} features", member.support_vectors, member.features));
-    parts.extend((member.weight != 1.0).then(|| format!("weight {}", brief(member.weight))));
+    parts.extend(base.c.map(|c| format!("C = {}", brief(c))));
+    parts.extend(base.nu.map(|nu| format!("nu = {}", brief(nu))));
+    parts.push(format!("{} support vectors of {} features", base.support_vectors, base.features));
+    parts.extend((base.weight != 1.0).then(|| format!("weight {}", brief(base.weight))));
     parts.join(", ")
 }
 

@@ -39,7 +39,7 @@ impl<'a> Splitter<'a> {
         Self { classes: number(classes), groups: None, seed }
     }
 
-    /// Keeps rows with the same group number on one side, such as the copies in [`svids_core::Duplicates::group_of`].
+    /// Keeps rows with the same group number on one side, such as the duplicates in [`svids_core::Duplicates::group_of`].
     pub fn groups(self, groups: &'a [usize]) -> Self {
         Self { groups: Some(groups), ..self }
     }

@@ -1,4 +1,3 @@
-use std::fmt::Display;
 use std::path::PathBuf;
 
 use svids_core::{Cancelled, DataError};
@@ -17,7 +16,7 @@ pub enum Error {
     Input(#[from] svids_datasets::Error),
     /// The data can be read but does not suit the job: a column, a class or a clear label is missing.
     #[error("{0}")]
-    Unfit(String),
+    InvalidData(String),
     /// The samples are of another kind than the detector's or than earlier ones.
     #[error("expected {expected}, found {found}")]
     Form {
@@ -108,12 +107,8 @@ impl Error {
         matches!(self, Self::Solver(NotConverged(_)) | Self::Fuzzy(svids_fuzzy::Error::Solver(NotConverged(_))))
     }
 
-    pub(crate) fn unfit(cause: impl Into<String>) -> Self {
-        Self::Unfit(cause.into())
-    }
-
-    pub(crate) fn in_source(self, source: impl Display) -> Self {
-        Self::Unfit(format!("{source}: {self}"))
+    pub(crate) fn invalid_data(cause: impl Into<String>) -> Self {
+        Self::InvalidData(cause.into())
     }
 }
 

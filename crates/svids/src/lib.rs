@@ -7,7 +7,6 @@ mod file;
 mod model;
 mod procedure;
 mod search;
-mod series;
 mod single;
 mod spec;
 mod training;
@@ -19,7 +18,6 @@ pub use error::{Error, Result};
 pub use file::{FORMAT_VERSION, UpdateOptions, check_model_path, update_file};
 pub use model::{BaseModel, Family, Features, Model, Output, UNKNOWN_FAMILY};
 pub use search::{SearchCell, SearchReport};
-pub use series::History;
 pub use single::search;
 pub use spec::{
     AutoSpec, FeatureSpec, Grid, KernelSpec, LasvmSpec, LiveSpec, Method, OneClassSpec, Passes, Rule, SearchSpec, Spec,
@@ -30,5 +28,5 @@ pub use svids_datasets::{
     Inputs, Samples, Schema, Shape, ValueKind,
 };
 pub use svids_eval::{Calibration, Drift, DriftNotice, Evaluation, Metric, Rates, TypeRate};
-pub use svids_features::{Column, EncoderSpec, KGramSpec, Symbols, Table};
+pub use svids_features::{Column, EncoderSpec, History, KGramSpec, Symbols, Table};
 pub use svids_kernels::Kernel;

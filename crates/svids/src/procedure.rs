@@ -33,5 +33,5 @@ pub(crate) fn check_classes(method: &Method, counts: Counts, sources: &[String])
         _ if counts.unlabelled == 0 && matches!(method, Method::DcTsvm(_)) => return Err(Error::NoUnlabelled),
         _ => return Ok(()),
     };
-    Err(Error::unfit(if sources.is_empty() { cause } else { format!("{}: {cause}", sources.join(", ")) }))
+    Err(Error::invalid_data(if sources.is_empty() { cause } else { format!("{}: {cause}", sources.join(", ")) }))
 }

@@ -106,7 +106,7 @@ impl<'a> Candidates<'a> {
             let (variant, c, gamma) = point(failure.path, failure.step);
             failures.push(format!("{} at C = {c}, gamma = {gamma}: {}", self.methods[variant].name(), failure.error));
         }
-        let best = best.ok_or_else(|| Error::unfit("no point of the search has a validation score"))?;
+        let best = best.ok_or_else(|| Error::invalid_data("no point of the search has a validation score"))?;
         let cells = results.cells.iter().map(cell).collect();
         Ok((SearchReport { metric, folds: folds.len(), rows, cells, best: cell(&best), failures }, best.choice))
     }

@@ -28,7 +28,7 @@ pub fn search(spec: &Spec, data: &Dataset, control: &Control) -> Result<SearchRe
     data.check()?;
     let (_, set, candidates) = prepare(spec, &spec.method, data)?;
     cross_validate(&candidates, &set, spec, control)?
-        .ok_or_else(|| Error::unfit("a search needs two distinct samples of each class"))
+        .ok_or_else(|| Error::invalid_data("a search needs two distinct samples of each class"))
 }
 
 pub(crate) fn fit(spec: &Spec, method: &Method, data: &Dataset, control: &Control) -> Result<Fitted> {

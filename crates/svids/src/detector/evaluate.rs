@@ -35,7 +35,7 @@ impl Detector {
     fn evaluation(&self, labels: &[Option<Label>], types: &Symbols, scores: &[f64]) -> Result<Evaluation> {
         let mut evaluation = Evaluation::of(labels, scores, self.threshold())?;
         if evaluation.records == 0 {
-            return Err(Error::unfit("the input holds no labelled samples to measure on"));
+            return Err(Error::invalid_data("the input holds no labelled samples to measure on"));
         }
         let attacks = (0..labels.len()).filter(|row| labels[*row] == Some(Label::Attack));
         for (name, tally) in

@@ -120,7 +120,10 @@ impl Live<'_> {
         }
         let call = self.names.intern(call);
         if self.names.len() > limits::SYMBOLS {
-            return Err(Error::unfit(format!("more than {} distinct calls, which is the limit", limits::SYMBOLS)));
+            return Err(Error::invalid_data(format!(
+                "more than {} distinct calls, which is the limit",
+                limits::SYMBOLS
+            )));
         }
         let process = self.processes.entry(event.process).or_default();
         if process.recent.len() == self.windows.length {

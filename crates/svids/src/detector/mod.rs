@@ -24,8 +24,8 @@ pub(crate) use scorer::Scorer;
 pub use summary::{BaseModelSummary, Summary};
 use svids_datasets::Shape;
 use svids_eval::Drift;
+use svids_features::Series;
 
-use crate::series::Series;
 use crate::{Dataset, Family, History, Model, Result, Samples, Schema, Spec};
 
 /// Everything needed to score input like that which it was trained on, and to learn more.
@@ -41,10 +41,16 @@ pub struct Detector {
     pub(crate) provenance: Provenance,
 }
 
+/// `samples`, which follow `history`, with the columns that `series` adds, if there is one.
+fn in_context<'a>(series: Option<&Series>, samples: &'a Samples, history: &mut History) -> Result<Cow<'a, Samples>> {
+    let (Some(series), Samples::Table(table)) = (series, samples) else { return Ok(Cow::Borrowed(samples)) };
+    Ok(Cow::Owned(Samples::Table(series.transform(table, history)?)))
+}
+
 /// `data` with the columns that `series` adds, if there is one.
 fn expanded<'a>(series: Option<&Series>, data: &'a Dataset, history: &mut History) -> Result<Cow<'a, Dataset>> {
     let Some(series) = series else { return Ok(Cow::Borrowed(data)) };
-    let samples = series.expand(&data.samples, history)?.into_owned();
+    let samples = in_context(Some(series), &data.samples, history)?.into_owned();
     Ok(Cow::Owned(data.with_samples(samples, &(0..data.len()).collect::<Vec<_>>())))
 }
 
@@ -108,6 +114,6 @@ impl Detector {
 
     /// `samples` with the columns that a time series adds.
     fn in_context<'a>(&self, samples: &'a Samples, history: &mut History) -> Result<Cow<'a, Samples>> {
-        self.series.as_ref().map_or(Ok(Cow::Borrowed(samples)), |series| series.expand(samples, history))
+        in_context(self.series.as_ref(), samples, history)
     }
 }

@@ -2,9 +2,9 @@
 
 use svids_core::Rows;
 use svids_datasets::{Batch, Identity};
+use svids_features::Series;
 
 use super::explain::Explainer;
-use crate::series::Series;
 use crate::{Detector, Features, History, Result, Samples};
 
 /// The detector's answer for one record.

@@ -1,10 +1,19 @@
 use svids_core::Control;
+use svids_features::Series;
 
 use super::{Provenance, Scorer, expanded};
 use crate::procedure::check_classes;
-use crate::series::Series;
-use crate::{Dataset, Detector, Error, Form, History, Inputs, Method, Result, Rule, Spec};
+use crate::{Dataset, Detector, Error, Form, History, Inputs, Method, Result, Rule, Samples, Spec};
 use svids_datasets::DatasetReader;
+
+fn fit_series(data: &Dataset, spec: &Spec) -> Result<Series> {
+    let Samples::Table(table) = &data.samples else {
+        return Err(Error::invalid_data(format!("a time series must be a table, not {}", data.samples.form())));
+    };
+    // Labelled attacks may differ from normal records by their level alone. LASVM's may be in a later part.
+    let follows = spec.baseline > 0 && data.counts().attack == 0 && !matches!(spec.method, Method::Lasvm(_));
+    Ok(Series::fit(table, follows.then_some(spec.baseline))?)
+}
 
 impl Detector {
     /// Trains on data in memory.
@@ -28,7 +37,7 @@ impl Detector {
             Some(detector) => detector.absorb(&*expanded(detector.series.as_ref(), &part, &mut history)?, control),
             None => Self::begin(spec, &part, &mut history, control).map(|begun| detector = Some(begun)),
         })?;
-        let mut detector = detector.ok_or_else(|| Error::unfit("the input holds no records"))?;
+        let mut detector = detector.ok_or_else(|| Error::invalid_data("the input holds no records"))?;
         check_classes(&spec.method, detector.provenance.counts, &detector.provenance.sources)?;
         detector.schema = schema;
         detector.calibrated()
@@ -36,9 +45,9 @@ impl Detector {
 
     /// A detector that is yet to be calibrated.
     fn begin(spec: &Spec, data: &Dataset, history: &mut History, control: &Control) -> Result<Self> {
-        let mut series = spec.series.then(|| Series::fit(data, spec)).transpose()?;
+        let mut series = spec.series.then(|| fit_series(data, spec)).transpose()?;
         let (main, notes) = Scorer::fit(spec, &*expanded(series.as_ref(), data, history)?, control)?;
-        series.iter_mut().for_each(|series| series.go_on_from(history));
+        series.iter_mut().for_each(|series| series.continue_from(history));
         let has_windows = data.schema.form == Form::Traces && spec.live.enabled && spec.threshold == Rule::Far;
         let live = has_windows.then(|| Scorer::fit_windows(spec, data, control)).transpose()?;
         let mut provenance = Provenance { notes, ..Provenance::default() };

@@ -40,12 +40,12 @@ impl<'a> Update<'a> {
     fn finish(self) -> Result<(Detector, UpdateReport)> {
         let Self { old, counts, sample, history, .. } = self;
         if counts.normal + counts.attack == 0 && !matches!(old.spec().method, Method::DcTsvm(_)) {
-            return Err(Error::unfit("the input holds no labelled samples to learn from"));
+            return Err(Error::invalid_data("the input holds no labelled samples to learn from"));
         }
         let mut new = self.new.calibrated()?;
         new.provenance.updates += 1;
         if counts.attack == 0 {
-            new.series.iter_mut().for_each(|series| series.go_on_from(&history));
+            new.series.iter_mut().for_each(|series| series.continue_from(&history));
         }
         let validation_set = old.main.validation_set()?;
         let (before, after) = (old.main.rates(&validation_set)?, new.main.rates(&validation_set)?);

@@ -36,7 +36,7 @@ pub(super) fn opens_as_model(bytes: &[u8]) -> bool {
 }
 
 pub(super) fn encode(detector: &Detector) -> Result<Vec<u8>> {
-    let bytes = write(detector).map_err(|fault| Error::unfit(format!("the model cannot be saved: {fault}")))?;
+    let bytes = write(detector).map_err(|fault| Error::invalid_data(format!("the model cannot be saved: {fault}")))?;
     // A model that would not open again must never replace one that does.
     decode(&bytes, "the new model").map(|_| bytes)
 }

@@ -17,7 +17,9 @@ stored! {
         calibration_set: CalibrationSet, validation: Rates, usual_shares: [f64; 2], search: Option<SearchReport>;
         explainer
     }
-    struct Model: crate::Model { features: Features, members as base_models: Vec<BaseModel>, families: Option<Families> }
+    struct Model: crate::Model {
+        features: Features, members as base_models: Vec<BaseModel>, families: Option<Families>,
+    }
     struct BaseModel: crate::BaseModel {
         weight: f64, output: Output, expansion as kernel_model: Expansion, hyperparameters: Hyperparameters,
         warm_start: WarmStart, figures: BTreeMap<String, f64>,

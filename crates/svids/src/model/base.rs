@@ -139,7 +139,7 @@ impl Trainer<'_> {
             (Method::DcTsvm(params), WarmStart::Committee { labelled, unlabelled }) => {
                 self.committee(params, labelled, unlabelled)
             }
-            (method, _) => Err(Error::unfit(format!("the model's state is not that of {}", method.name()))),
+            (method, _) => Err(Error::invalid_data(format!("the model's state is not that of {}", method.name()))),
         }
     }
 

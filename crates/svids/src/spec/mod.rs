@@ -88,7 +88,12 @@ impl Default for Spec {
 impl Spec {
     /// Reads and checks a spec. The error for a bad key shows its line.
     pub fn from_toml(text: &str) -> Result<Self> {
-        let spec: Self = toml::from_str(text).map_err(|error| Error::Spec(error.to_string()))?;
+        let spec: Self = toml::from_str(text).map_err(|error: toml::de::Error| {
+            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+            let (line, column) =
+                (before.split('\n').count(), before.chars().rev().take_while(|c| *c != '\n').count() + 1);
+            Error::Spec(format!("line {line}, column {column}: {}", error.message()))
+        })?;
         spec.check().map(|()| spec)
     }
 

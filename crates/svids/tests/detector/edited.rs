@@ -1,7 +1,7 @@
 //! Model files that were edited and given a valid checksum. Each is refused or works: none panics or exhausts memory.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
+use std::path::Path;
 
 use rand::RngExt;
 use rand::seq::{IndexedRandom, IteratorRandom};
@@ -92,7 +92,7 @@ fn list_places(value: &Value, pointer: &str, key: &str, places: &mut BTreeMap<St
 }
 
 /// Inspects, scores, explains, updates and saves. Errors are allowed.
-fn use_in_every_way(detector: &Detector, input: &PathBuf) {
+fn use_in_every_way(detector: &Detector, input: &Path) {
     serde_json::to_string(&detector.summary()).unwrap();
     let score = || -> svids::Result<()> {
         if detector.shape() == Shape::Traces {
@@ -112,7 +112,7 @@ fn use_in_every_way(detector: &Detector, input: &PathBuf) {
     _ = score();
     let inputs = match detector.shape() {
         Shape::Table => Inputs::labelled([input]),
-        Shape::Traces => Inputs { normal: vec![input.clone()], ..Inputs::default() },
+        Shape::Traces => Inputs { normal: vec![input.into()], ..Inputs::default() },
     };
     _ = detector.updated_from(&inputs, &Default::default(), &Control::default()).map(|(new, _)| new.to_bytes());
 }

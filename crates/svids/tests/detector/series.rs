@@ -66,7 +66,7 @@ fn whitening_catches_two_metrics_that_part_ways() {
         dataset(&rows)
     };
     let (past, odd) = (loaded(0.0, 3000, 1), loaded(30.0, 200, 2));
-    let caught = |toml| share_of_alerts(&train(toml, &past), &odd, 0);
-    let (with, without) = (caught("series = true"), caught("series = true\nauto.whiten = false"));
+    let detected = |toml| share_of_alerts(&train(toml, &past), &odd, 0);
+    let (with, without) = (detected("series = true"), detected("series = true\nauto.whiten = false"));
     assert!(with > without + 0.05, "{with} against {without}");
 }

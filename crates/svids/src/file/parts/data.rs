@@ -61,7 +61,9 @@ struct Pattern {
 
 converted! {
     for Table: crate::Table {
-        store(table, writer) => Self(table.columns().iter().zip(0..).map(|(column, at)| writer.put(at, column)).collect()),
+        store(table, writer) => {
+            Self(table.columns().iter().enumerate().map(|(at, column)| writer.put(at, column)).collect())
+        },
         load(Self(columns), reader) => crate::Table::new(columns.load(reader)?)?,
     }
     for Bits: Vec<f64> {

@@ -28,7 +28,7 @@ stored! {
         spec: KGramSpec, symbols: Numbers, offsets: Numbers, #[serde(default)] rarities: Numbers,
     }
 
-    struct Series: crate::series::Series {
+    struct Series: svids_features::Series {
         window: usize, #[serde(default)] baseline: Option<Baseline>, #[serde(default)] shifts: Shifts,
     }
     struct Baseline: svids_features::Baseline { span: usize, levels: Vec<Level> }

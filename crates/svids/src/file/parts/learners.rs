@@ -109,7 +109,8 @@ stored! {
         threshold: f64, far: Option<f64>, #[serde(alias = "vouched_far")] guaranteed_far: Option<f64>, held_out: usize,
     }
     struct CalibrationSet: detector::CalibrationSet {
-        #[serde(alias = "held")] held_out: Dataset, ranks: Numbers, #[serde(alias = "typical")] sample: WeightedSample, offered: Count,
+        #[serde(alias = "held")] held_out: Dataset, ranks: Numbers,
+        #[serde(alias = "typical")] sample: WeightedSample, offered: Count,
     }
     struct WeightedSample: detector::WeightedSample { data: Dataset, weights: Numbers }
     struct Ageing: svids_eval::Ageing { life: f64, slope: f64, #[serde(alias = "most")] greatest_rise: f64 }

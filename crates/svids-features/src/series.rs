@@ -1,58 +1,49 @@
 //! Sets each record of a time series against its past, after which it can be scored like any other.
 
-use std::borrow::Cow;
-
-use svids_features::{Baseline, Column, Shifts, Table};
-
-use crate::{Dataset, Error, Method, Result, Samples, Spec};
+use crate::{Baseline, Column, Error, Shifts, Table};
 
 const MEAN: &str = " (recent mean)";
 /// Enough records to calm the noise, and few enough that a short event is not smeared out.
 const WINDOW: usize = 5;
 
-/// The last records of one input, which a detector for time series needs in order to score the next.
+/// The last records of one input, which a [`Series`] needs in order to transform the next.
 #[derive(Debug, Clone, Default)]
 pub struct History {
     recent: Table,
-    /// Absent before the first record.
+    /// It is absent before the first record.
     shifts: Option<Shifts>,
 }
 
-/// What is done to a time series.
+/// Takes slow changes of level out of a time series, and adds the recent mean of each numeric column.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Series {
-    /// The records in a window, the newest included.
-    pub(crate) window: usize,
-    pub(crate) baseline: Option<Baseline>,
-    /// Where the levels were after the latest normal data that was learnt. Every input starts from there.
-    pub(crate) shifts: Shifts,
+pub struct Series {
+    /// The number of records in the mean, the newest included.
+    pub window: usize,
+    /// The levels of training, if changes of level are taken out.
+    pub baseline: Option<Baseline>,
+    /// The shifts of those levels that every input starts from.
+    pub shifts: Shifts,
 }
 
 impl Series {
-    /// Chooses the columns from training data in time order.
-    pub(crate) fn fit(data: &Dataset, spec: &Spec) -> Result<Self> {
-        let Samples::Table(table) = &data.samples else {
-            return Err(Error::unfit(format!("a time series must be a table, not {}", data.samples.form())));
-        };
-        // Labelled attacks may differ from normal records by their level alone. LASVM's may be in a later part.
-        let follows = spec.baseline > 0 && data.counts().attack == 0 && !matches!(spec.method, Method::Lasvm(_));
-        let baseline = follows.then(|| Baseline::fit(table, spec.baseline)).transpose()?;
+    /// Fits a [`Baseline`] of this `span`, if one is given, to `table` in time order.
+    pub fn fit(table: &Table, span: Option<usize>) -> Result<Self, Error> {
+        let baseline = span.map(|span| Baseline::fit(table, span)).transpose()?;
         Ok(Self { window: WINDOW, baseline, shifts: Shifts::default() })
     }
 
     /// Lets later inputs start from the levels at which `history` ends.
-    pub(crate) fn go_on_from(&mut self, history: &History) {
+    pub fn continue_from(&mut self, history: &History) {
         history.shifts.iter().for_each(|shifts| self.shifts.clone_from(shifts));
     }
 
     /// The input column that `name` is, or was made from.
-    pub(crate) fn source_of(name: &str) -> &str {
+    pub fn source_of(name: &str) -> &str {
         name.strip_suffix(MEAN).unwrap_or(name)
     }
 
-    /// `samples`, which follow `history`, with the added columns. The result does not depend on how an input is cut up.
-    pub(crate) fn expand<'a>(&self, samples: &'a Samples, history: &mut History) -> Result<Cow<'a, Samples>> {
-        let Samples::Table(table) = samples else { return Ok(Cow::Borrowed(samples)) };
+    /// `table`, which follows `history`, with the added columns. The result does not depend on how an input is cut up.
+    pub fn transform(&self, table: &Table, history: &mut History) -> Result<Table, Error> {
         let shifts = history.shifts.get_or_insert_with(|| self.shifts.clone());
         let steady = self.baseline.as_ref().map(|baseline| baseline.steady(table, shifts)).transpose()?;
         let table = steady.as_ref().unwrap_or(table);
@@ -70,6 +61,6 @@ impl Series {
         }
         let total = history.recent.len();
         history.recent = history.recent.select(&(total.saturating_sub(self.window)..total).collect::<Vec<_>>());
-        Ok(Cow::Owned(Samples::Table(Table::new(columns)?)))
+        Ok(Table::new(columns)?)
     }
 }
