@@ -6,7 +6,7 @@ use std::sync::mpsc::{Receiver, sync_channel};
 
 use rayon::Yield;
 
-use crate::{Batch, Cause, Error, Options, Shape, TableReader, for_each_input};
+use crate::{Batch, Cause, Error, Options, Shape, TableReader, Traces, for_each_input};
 
 /// The most chunks that are being parsed, or wait to be passed on.
 const CHUNKS_AT_ONCE: usize = 16;
@@ -68,5 +68,22 @@ fn wait_for<T>(result: &Receiver<T>) -> Option<T> {
             Err(_) if rayon::yield_now() == Some(Yield::Executed) => {}
             Err(_) => return result.recv().ok(),
         }
+    }
+}
+
+/// Reads every trace under `path`. The first bad line is the error, as is finding no trace.
+pub fn read_traces(path: impl AsRef<Path>, options: &Options) -> Result<Traces, Error> {
+    let mut traces = Traces::default();
+    traces.read(path, options)?;
+    Ok(traces)
+}
+
+impl Traces {
+    /// Adds every trace under `path`. The first bad line is the error, as is finding no trace.
+    pub fn read(&mut self, path: impl AsRef<Path>, options: &Options) -> Result<(), Error> {
+        let (path, before) = (path.as_ref(), self.traces.len());
+        let options = Options { expect: Some(Shape::Traces), ..options.clone() };
+        for_each_input(path, &options, |input| self.add(input.into_traces()?, Err))?;
+        if self.traces.len() == before { Err(Error::new(path.to_string_lossy(), None, Cause::Empty)) } else { Ok(()) }
     }
 }

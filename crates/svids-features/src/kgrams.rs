@@ -4,8 +4,8 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use svids_core::{Rows, distinct_traces};
 
+use crate::buckets::{OOV_BUCKETS, build_rows, oov_bucket};
 use crate::error::{Error, require};
-use crate::spare::{SPARE_COLUMNS, build_rows, spare_column};
 use crate::stable_hash;
 
 const LONGEST: usize = 1024;
@@ -14,13 +14,13 @@ const LONGEST: usize = 1024;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct KGramSpec {
-    /// The values of `k`, whose k-grams stand side by side in one vector.
+    /// The values of `k`, whose k-grams are concatenated in one vector.
     pub lengths: Vec<usize>,
     /// The distance between the starts of two k-grams.
     pub step: usize,
     /// What a k-gram's count becomes.
     pub weight: KGramWeight,
-    /// Whether each vector is divided by its length.
+    /// Whether each vector is scaled to unit Euclidean norm.
     pub unit_length: bool,
 }
 
@@ -53,12 +53,12 @@ pub enum KGramWeight {
     Shares,
     /// `ln(1 + count)`.
     Log,
-    /// The square root of the count. At unit length, distances are then Hellinger's between the k-grams' shares.
+    /// The square root of the count. At unit length, this gives the Hellinger distance between frequencies.
     Root,
     /// 1.
     Binary,
-    /// `ln(1 + count)` times the k-gram's rarity, `1 + ln((1 + n) / (1 + m))`, where it is in `m` of the `n` distinct
-    /// traces of training. A k-gram that training lacks weighs most.
+    /// `ln(1 + count)` times the inverse document frequency `1 + ln((1 + n) / (1 + m))`, where the k-gram is in `m` of
+    /// the `n` distinct training traces. A k-gram that training lacks weighs most.
     TfIdf,
 }
 
@@ -82,7 +82,7 @@ pub struct KGrams {
     /// K-gram `i` is `symbols[offsets[i]..offsets[i + 1]]`.
     symbols: Vec<u32>,
     offsets: Vec<usize>,
-    /// Under [`KGramWeight::TfIdf`], each k-gram's factor, and last that of all others.
+    /// Under [`KGramWeight::TfIdf`], each k-gram's inverse document frequency, and last that of an unseen one.
     rarities: Vec<f32>,
     #[serde(skip)]
     columns: HashTable<u32>,
@@ -137,25 +137,25 @@ impl KGrams {
             return Err(Error::Empty);
         }
         let (distinct, _) = distinct_traces(traces);
-        // For each k-gram, the number of traces that have it and the last of them.
-        let tallies = distinct.par_iter().enumerate().fold(HashMap::default, |mut tallies, (number, trace)| {
+        // Each k-gram's document frequency, and the last trace that it was counted for.
+        let frequencies = distinct.par_iter().enumerate().fold(HashMap::default, |mut frequencies, (number, trace)| {
             for gram in spec.grams(trace) {
-                let (holders, last) = tallies.entry(gram).or_insert((1_usize, number));
-                *holders += usize::from(std::mem::replace(last, number) != number);
+                let (documents, last) = frequencies.entry(gram).or_insert((1_usize, number));
+                *documents += usize::from(std::mem::replace(last, number) != number);
             }
-            tallies
+            frequencies
         });
-        let mut grams: Vec<_> = tallies.flatten_iter().map(|(gram, (holders, _))| (gram, holders)).collect();
+        let mut grams: Vec<_> = frequencies.flatten_iter().map(|(gram, (documents, _))| (gram, documents)).collect();
         grams.par_sort_unstable();
-        let (mut symbols, mut offsets, mut holders) = (Vec::new(), vec![0], Vec::new());
+        let (mut symbols, mut offsets, mut documents) = (Vec::new(), vec![0], Vec::new());
         for same in grams.chunk_by(|a, b| a.0 == b.0) {
             symbols.extend(same[0].0);
             offsets.push(symbols.len());
-            holders.push(same.iter().map(|(_, holders)| holders).sum());
+            documents.push(same.iter().map(|(_, documents)| documents).sum());
         }
-        let rarity = |holders: usize| (1.0 + ((1 + distinct.len()) as f64 / (1 + holders) as f64).ln()) as f32;
+        let idf = |documents: usize| (1.0 + ((1 + distinct.len()) as f64 / (1 + documents) as f64).ln()) as f32;
         let rarities =
-            holders.into_iter().chain([0]).filter(|_| spec.weight == KGramWeight::TfIdf).map(rarity).collect();
+            documents.into_iter().chain([0]).filter(|_| spec.weight == KGramWeight::TfIdf).map(idf).collect();
         Stored { spec: spec.clone(), symbols, offsets, rarities }.try_into()
     }
 
@@ -164,14 +164,14 @@ impl KGrams {
         &self.spec
     }
 
-    /// The number of k-grams in training. Spare columns follow them.
+    /// The number of k-grams in training. Out-of-vocabulary buckets follow them.
     pub fn known(&self) -> usize {
         self.offsets.len() - 1
     }
 
     /// The greatest width that [`KGrams::transform`] can give.
     pub fn width(&self) -> usize {
-        self.known() + SPARE_COLUMNS
+        self.known() + OOV_BUCKETS
     }
 
     /// The k-gram of training that `column` counts.
@@ -182,7 +182,7 @@ impl KGrams {
 
     /// Every k-gram of `trace`, with repeats, and the column that counts it.
     pub fn columns_of<'a>(&self, trace: &'a [u32]) -> impl Iterator<Item = (u32, &'a [u32])> {
-        self.spec.grams(trace).map(|gram| (self.find(gram).unwrap_or_else(|| self.spare(gram)), gram))
+        self.spec.grams(trace).map(|gram| (self.find(gram).unwrap_or_else(|| self.bucket(gram)), gram))
     }
 
     #[inline]
@@ -190,8 +190,8 @@ impl KGrams {
         self.columns.find(hash(gram), |column| self.gram(*column as usize) == Some(gram)).copied()
     }
 
-    fn spare(&self, gram: &[u32]) -> u32 {
-        spare_column(self.known(), hash(gram))
+    fn bucket(&self, gram: &[u32]) -> u32 {
+        oov_bucket(self.known(), hash(gram))
     }
 
     /// One sparse row for each trace.
@@ -223,7 +223,7 @@ impl KGrams {
             *count = std::mem::take(&mut counts[*column as usize]).into();
         }
         // The map's order is random, and sums of floats depend on order.
-        let mut unseen: Vec<(u32, u32)> = unseen.into_iter().map(|(gram, count)| (self.spare(gram), count)).collect();
+        let mut unseen: Vec<(u32, u32)> = unseen.into_iter().map(|(gram, count)| (self.bucket(gram), count)).collect();
         unseen.sort_unstable();
         entries.extend(unseen.into_iter().map(|(column, count)| (column, f64::from(count))));
     }
@@ -231,9 +231,9 @@ impl KGrams {
     fn weigh(&self, entries: &mut [(u32, f64)]) {
         let total = entries.iter().map(|(_, count)| count).sum();
         entries.iter_mut().for_each(|(_, value)| *value = self.spec.weight.of(*value, total));
-        if let Some(of_others) = self.rarities.last() {
-            let rarity = |column: u32| f64::from(*self.rarities.get(column as usize).unwrap_or(of_others));
-            entries.iter_mut().for_each(|(column, value)| *value *= rarity(*column));
+        if let Some(of_unseen) = self.rarities.last() {
+            let idf = |column: u32| f64::from(*self.rarities.get(column as usize).unwrap_or(of_unseen));
+            entries.iter_mut().for_each(|(column, value)| *value *= idf(*column));
         }
         if self.spec.unit_length {
             let length = entries.iter().map(|(_, value)| value * value).sum::<f64>().sqrt();

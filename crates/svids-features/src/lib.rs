@@ -1,13 +1,13 @@
 #![doc = include_str!("../README.md")]
 
 mod baseline;
+mod buckets;
 mod encoder;
 mod error;
 mod kgrams;
 mod numbers;
 mod resample;
 mod series;
-mod spare;
 mod sparse;
 mod spec;
 mod symbols;

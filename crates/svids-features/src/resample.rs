@@ -1,3 +1,5 @@
+//! Random oversampling and stratified sampling, as row indices.
+
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
@@ -11,7 +13,7 @@ fn members<C: Ord>(classes: &[C]) -> Vec<Vec<usize>> {
     members.into_values().collect()
 }
 
-/// Every row once, in order, then rows of the smaller classes drawn with replacement until all match the largest.
+/// Lists every row once, then draws from the smaller classes with replacement until all match the largest.
 pub fn oversample<C: Ord>(classes: &[C], seed: u64) -> Vec<usize> {
     let members = members(classes);
     let largest = members.iter().map(Vec::len).max().unwrap_or(0);
@@ -23,7 +25,8 @@ pub fn oversample<C: Ord>(classes: &[C], seed: u64) -> Vec<usize> {
     rows
 }
 
-/// `size` different rows (or all, if there are fewer) in rising order, with each class at its share to within one row.
+/// Draws `size` distinct rows, or all if there are fewer, in rising order. Classes get their quotas by the largest
+/// remainder method, so each is within one row of its share.
 pub fn stratified_sample<C: Ord>(classes: &[C], size: usize, seed: u64) -> Vec<usize> {
     if size >= classes.len() {
         return (0..classes.len()).collect();

@@ -3,9 +3,9 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use svids_core::Rows;
 
+use crate::buckets::{OOV_BUCKETS, build_rows, oov_bucket};
 use crate::error::require;
 use crate::numbers::{LARGEST_FEATURE, signed_log};
-use crate::spare::{SPARE_COLUMNS, build_rows, spare_column};
 use crate::stable_hash;
 use crate::{EncoderSpec, Error, Scale, Transform};
 
@@ -15,9 +15,9 @@ use crate::{EncoderSpec, Error, Scale, Transform};
 /// change any distance.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SparseEncoder {
-    /// Rising.
+    /// The input columns that training used, in rising order.
     pub columns: Vec<u32>,
-    /// One for each column.
+    /// What each of these columns is divided by.
     pub divisors: Vec<f64>,
     /// Whether values become their signed logarithms first.
     pub log: bool,
@@ -25,26 +25,26 @@ pub struct SparseEncoder {
     pub clip: f64,
 }
 
-/// One column's non-zero values, summed up.
+/// Running statistics of one column's non-zero values, by Welford's method.
 #[derive(Clone, Default)]
 struct Moments {
     count: usize,
     low: f64,
     high: f64,
     mean: f64,
-    scatter: f64,
+    squared_deviations: f64,
 }
 
 impl Moments {
     #[inline]
-    fn add(&mut self, value: f64, with_scatter: bool) {
+    fn add(&mut self, value: f64, with_variance: bool) {
         (self.low, self.high) =
             if self.count == 0 { (value, value) } else { (self.low.min(value), self.high.max(value)) };
         self.count += 1;
-        if with_scatter {
+        if with_variance {
             let step = value - self.mean;
             self.mean += step / self.count as f64;
-            self.scatter += step * (value - self.mean);
+            self.squared_deviations += step * (value - self.mean);
         }
     }
 
@@ -57,14 +57,14 @@ impl Moments {
             Scale::MinMax => self.high - self.low,
             Scale::Standard | Scale::Spread => {
                 let between = self.mean.powi(2) * zeros * self.count as f64 / rows as f64;
-                ((self.scatter + between) / rows as f64).sqrt()
+                ((self.squared_deviations + between) / rows as f64).sqrt()
             }
         }
     }
 }
 
-/// The columns worth a table in place of a search: all, where the rows hold more values than that, or else none.
-fn listed_columns(rows: &Rows<'_>) -> usize {
+/// How many columns get a direct lookup table: all if the rows have at least as many values as columns, else none.
+fn indexed_columns(rows: &Rows<'_>) -> usize {
     if rows.width() <= rows.values().len() { rows.width() } else { 0 }
 }
 
@@ -82,22 +82,23 @@ impl SparseEncoder {
         let clip = spec.clip.map_or(LARGEST_FEATURE, |clip| clip.min(LARGEST_FEATURE));
         let mut encoder =
             Self { columns: Vec::new(), divisors: Vec::new(), log: spec.transform == Transform::Log, clip };
-        // Every curve rises, so a range needs it only at its ends.
-        let needs_each = spec.scale == Scale::Standard;
-        let mut listed = vec![Moments::default(); listed_columns(&rows)];
+        // The transform is monotonic, so a range needs only its ends transformed.
+        let needs_variance = spec.scale == Scale::Standard;
+        let mut indexed = vec![Moments::default(); indexed_columns(&rows)];
         let mut others: HashMap<usize, Moments> = HashMap::default();
         for row in rows.iter() {
             row.nonzeros().for_each(|(column, value)| {
-                let moments = listed.get_mut(column).unwrap_or_else(|| others.entry(column).or_default());
-                moments.add(if needs_each { encoder.curve(value) } else { value.into() }, needs_each);
+                let moments = indexed.get_mut(column).unwrap_or_else(|| others.entry(column).or_default());
+                moments.add(if needs_variance { encoder.transformed(value) } else { value.into() }, needs_variance);
             });
         }
         let mut used: Vec<_> =
-            listed.into_iter().enumerate().filter(|(_, moments)| moments.count > 0).chain(others).collect();
+            indexed.into_iter().enumerate().filter(|(_, moments)| moments.count > 0).chain(others).collect();
         used.sort_unstable_by_key(|(column, _)| *column);
         for (column, mut moments) in used {
-            if !needs_each {
-                (moments.low, moments.high) = (encoder.curve(moments.low as f32), encoder.curve(moments.high as f32));
+            if !needs_variance {
+                (moments.low, moments.high) =
+                    (encoder.transformed(moments.low as f32), encoder.transformed(moments.high as f32));
             }
             let spread = moments.spread(rows.len(), spec.scale);
             encoder.columns.push(column as u32);
@@ -106,25 +107,25 @@ impl SparseEncoder {
         Ok(encoder)
     }
 
-    fn curve(&self, value: f32) -> f64 {
+    fn transformed(&self, value: f32) -> f64 {
         if self.log { signed_log(value.into()) } else { value.into() }
     }
 
-    /// The number of columns that training used. Spare columns follow them.
+    /// The number of columns that training used. Out-of-vocabulary buckets follow them.
     pub fn known(&self) -> usize {
         self.columns.len()
     }
 
     /// The greatest width that [`SparseEncoder::transform`] can give.
     pub fn width(&self) -> usize {
-        self.known() + SPARE_COLUMNS
+        self.known() + OOV_BUCKETS
     }
 
     /// The feature that an input column becomes.
     pub fn feature_of(&self, column: u32) -> u32 {
         match self.columns.binary_search(&column) {
             Ok(feature) => feature as u32,
-            Err(_) => spare_column(self.known(), stable_hash([column])),
+            Err(_) => oov_bucket(self.known(), stable_hash([column])),
         }
     }
 
@@ -132,12 +133,12 @@ impl SparseEncoder {
     pub fn transform<'a>(&self, rows: impl Into<Rows<'a>>) -> Result<Rows<'static>, Error> {
         let rows = rows.into().rounded();
         rows.check_finite()?;
-        let listed = listed_columns(&rows) as u32;
+        let indexed = indexed_columns(&rows) as u32;
         let features: Vec<u32> =
-            (0..listed).into_par_iter().with_min_len(4096).map(|column| self.feature_of(column)).collect();
+            (0..indexed).into_par_iter().with_min_len(4096).map(|column| self.feature_of(column)).collect();
         let entry = |(column, value): (usize, f32)| {
             let feature = features.get(column).copied().unwrap_or_else(|| self.feature_of(column as u32));
-            let scaled = self.curve(value) / self.divisors.get(feature as usize).unwrap_or(&1.0);
+            let scaled = self.transformed(value) / self.divisors.get(feature as usize).unwrap_or(&1.0);
             (feature, scaled.min(self.clip).max(-self.clip))
         };
         Ok(build_rows(rows.len(), self.known(), || (), |(), row, out| out.extend(rows.row(row).nonzeros().map(entry)))?)

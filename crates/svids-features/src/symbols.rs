@@ -1,4 +1,4 @@
-//! Integer and one-hot encoding of one symbolic column.
+//! Integer and one-hot encoding of one categorical column.
 
 use std::cmp::Reverse;
 
@@ -7,14 +7,14 @@ use serde::{Deserialize, Serialize};
 use crate::numbers::Scaler;
 use crate::{EncoderSpec, SymbolEncoding, Symbols, Unseen};
 
-/// The fitted treatment of one symbolic column.
+/// The fitted encoding of one categorical column.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SymbolEncoder {
-    /// Sorted.
+    /// The vocabulary, sorted.
     pub known: Vec<String>,
-    /// Sorted. Seen in training, but too seldom for a column of their own.
+    /// The categories that training had too seldom to give them a column each, sorted.
     pub rare: Vec<String>,
-    /// Present under integer encoding.
+    /// The scaler of the indices, under integer encoding.
     pub scaler: Option<Scaler>,
 }
 
@@ -50,7 +50,7 @@ impl SymbolEncoder {
         if self.scaler.is_some() { 1 } else { self.known.len() + 1 }
     }
 
-    /// For each of the column's names, its place among the known symbols; rare ones follow the last, unseen have none.
+    /// The vocabulary index of each of the column's categories. Rare ones share the next index; unseen ones have none.
     pub(crate) fn places(&self, column: &Symbols) -> Vec<Option<usize>> {
         let place = |name: &String| {
             let rare = || self.rare.binary_search(name).ok().map(|_| self.known.len());

@@ -17,7 +17,6 @@ use clap::ValueHint;
 use group::Groups;
 use score::{Pending, Scorer};
 use svids::Detector;
-use svids_datasets::Options;
 
 use crate::options::Reading;
 use crate::terminal::{self, Progress};
@@ -59,7 +58,7 @@ impl Arguments {
         }
         // The bound keeps memory flat when the output is slower than the input.
         let (queue, pending) = mpsc::sync_channel(2 * rayon::current_num_threads());
-        let options = Options { expect: Some(detector.shape()), ..options };
+        let options = detector.schema().reading(options);
         let scorer = Scorer { detector: detector.clone(), style: Style { all: self.all, group: self.group }, queue };
         // Not joined on an error: it may be waiting on a pipe for ever.
         let reader = thread::spawn(move || scorer.read(&self.inputs, &options));

@@ -61,9 +61,8 @@ impl Inputs {
         scan: &(dyn Fn(&mut Batch) -> Vec<Scan> + Sync),
         take: &mut dyn FnMut(Piece<'a>) -> Result<(), E>,
     ) -> Result<(), E> {
-        let (expect, mut first_format) =
-            (schema.map(|schema| schema.form.shape()), schema.and_then(|schema| schema.format));
-        let mut options = Options { expect: expect.or(self.reading.expect), ..self.reading.clone() };
+        let mut first_format = schema.and_then(|schema| schema.format);
+        let mut options = schema.map_or_else(|| self.reading.clone(), |schema| schema.reading(self.reading.clone()));
         let lists = [
             (&self.labelled, LabelSource::Column),
             (&self.normal, LabelSource::Given(Some(Label::Normal))),

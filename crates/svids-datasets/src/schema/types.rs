@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use svids_core::Column;
 
 use crate::table::Expected;
-use crate::{Cause, Columns, Error, Form, Format, Samples, TableReader};
+use crate::{Cause, Columns, Error, Form, Format, Options, Samples, TableReader};
 
 /// What the user says about a table's columns. Names are compared without regard to case or padding.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -122,6 +122,9 @@ pub struct Schema {
     pub normal_label_named: bool,
     /// The column that names the type of attack, where the label does not.
     pub type_column: Option<String>,
+    /// Whether the model dates from file format 1 or 2, so that [`Options::legacy_call_names`] applies to its inputs.
+    #[serde(default)]
+    pub legacy_call_names: bool,
 }
 
 /// Checks that two formats do not mean different things by a call.
@@ -141,6 +144,11 @@ pub(crate) fn check_calls(first: Format, other: Format) -> Result<(), Cause> {
 }
 
 impl Schema {
+    /// `options`, set to read inputs as the training data was read.
+    pub fn reading(&self, options: Options) -> Options {
+        Options { expect: Some(self.form.shape()), legacy_call_names: self.legacy_call_names, ..options }
+    }
+
     /// Fails if traces in `format` cannot be compared with the training data's: numbered calls with named ones, say.
     pub fn check_format(&self, format: Format) -> Result<(), Error> {
         self.format.map_or(Ok(()), |first| check_calls(first, format)).map_err(|cause| Error::new("", None, cause))
@@ -178,6 +186,7 @@ impl Schema {
             normal_label: None,
             normal_label_named: false,
             type_column: None,
+            legacy_call_names: false,
         }
     }
 

@@ -1,6 +1,5 @@
 //! Collects events into whole traces.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -9,7 +8,7 @@ use super::reader::{holds_no_data, unm_event};
 use super::symbols::small_number;
 use super::{Event, Symbols, TraceReader};
 use crate::lines::line_end;
-use crate::{Cause, Error, Format, Options, Shape, for_each_input, limits};
+use crate::{Cause, Error, Format, limits};
 
 /// The calls of one process within one file.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -56,22 +55,7 @@ pub struct Traces {
     pub format: Option<Format>,
 }
 
-/// Reads every trace under `path`. The first bad line is the error, as is finding no trace.
-pub fn read_traces(path: impl AsRef<Path>, options: &Options) -> Result<Traces, Error> {
-    let mut traces = Traces::default();
-    traces.read(path, options)?;
-    Ok(traces)
-}
-
 impl Traces {
-    /// Adds every trace under `path`. The first bad line is the error, as is finding no trace.
-    pub fn read(&mut self, path: impl AsRef<Path>, options: &Options) -> Result<(), Error> {
-        let (path, before) = (path.as_ref(), self.traces.len());
-        let options = Options { expect: Some(Shape::Traces), ..options.clone() };
-        for_each_input(path, &options, |input| self.add(input.into_traces()?, Err))?;
-        if self.traces.len() == before { Err(Error::new(path.to_string_lossy(), None, Cause::Empty)) } else { Ok(()) }
-    }
-
     /// Adds the traces of one input. `on_bad` gets each bad line, and stops the reading by returning an error.
     pub fn add(
         &mut self,

@@ -10,7 +10,7 @@ mod symbols;
 pub(crate) mod syslog;
 
 pub(crate) use call_names::is_system_call;
-pub use collect::{Trace, Traces, read_traces};
+pub use collect::{Trace, Traces};
 pub use event::Event;
 pub(crate) use event::is_whole_number;
 pub use reader::TraceReader;

@@ -62,7 +62,8 @@ struct Families {
 
 impl Detector {
     pub(super) fn upgrade(self) -> Result<v3::Detector, Fault> {
-        let Self { spec, schema, series, main, live, record } = self;
+        let Self { spec, mut schema, series, main, live, record } = self;
+        schema.legacy_call_names = true;
         let (main, live) = (main.upgrade()?, live.map(Scorer::upgrade).transpose()?);
         Ok(v3::Detector { spec, schema, series, main, live, record })
     }

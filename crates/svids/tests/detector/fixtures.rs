@@ -73,6 +73,7 @@ fn check_all(version: u64) -> usize {
         let (updated, _) = detector.updated_from(&inputs, &Default::default(), &Control::default()).unwrap();
         let updated = Detector::from_bytes(&updated.to_bytes().unwrap()).unwrap();
         assert!(updated.summary().counts.normal > detector.summary().counts.normal, "{name}");
+        assert!(updated.schema().reading(Default::default()).legacy_call_names, "{name}");
     }
     recorded.len()
 }

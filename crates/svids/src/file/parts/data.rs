@@ -8,7 +8,7 @@ stored! {
     struct Schema: crate::Schema {
         form: Form, format: Option<Format>, fields: Vec<Field>, left_out: Vec<ExcludedColumn>,
         unnamed_columns: Option<usize>, label: Option<String>, normal_label: Option<String>,
-        normal_label_named: bool, type_column: Option<String>,
+        normal_label_named: bool, type_column: Option<String>, #[serde(default)] legacy_call_names: bool,
     }
     enum Form: crate::Form { Table, Sparse, Traces }
     enum Format: crate::Format {

@@ -1,22 +1,22 @@
-//! Sparse rows whose features may be ones that training lacked.
+//! Sparse rows with out-of-vocabulary (OOV) buckets, into which features that training lacked are hashed.
 
 use rayon::prelude::*;
 use svids_core::{DataError, Rows};
 
-/// Columns past the known ones, shared by all unseen features.
-pub(crate) const SPARE_COLUMNS: usize = 1 << 16;
+/// The number of buckets. They follow the columns of the vocabulary.
+pub(crate) const OOV_BUCKETS: usize = 1 << 16;
 /// Rows that one thread builds at a time.
 const CHUNK: usize = 64;
 
-/// The column for an unseen feature, after `known` others.
-pub(crate) fn spare_column(known: usize, hash: u64) -> u32 {
-    (known + (hash % SPARE_COLUMNS as u64) as usize) as u32
+/// The column of an unseen feature, for a vocabulary of `known` features.
+pub(crate) fn oov_bucket(known: usize, hash: u64) -> u32 {
+    (known + (hash % OOV_BUCKETS as u64) as usize) as u32
 }
 
 /// Builds `len` sparse rows in parallel; `entries_of` lists one row's columns and values in any order.
 ///
-/// Values that share a column are added in quadrature. Only spare columns are shared and training rows are zero there,
-/// so the row keeps its length, and with it its distance to every training row.
+/// Values that share a column are added in quadrature. Only buckets are shared, and training rows are zero there.
+/// So a row keeps its norm, and with it its distance to every training row.
 pub(crate) fn build_rows<S>(
     len: usize,
     known: usize,
