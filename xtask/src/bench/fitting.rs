@@ -9,7 +9,7 @@ use svids_solvers::{Kernel, NuSvc, OneClass, Settings, Svc};
 
 use super::dataset::Dataset;
 use super::model::Machine;
-use super::outcome::OBJECTIVE;
+use super::outcome::{OBJECTIVE, SAME_OPTIMUM};
 use super::{Bench, Case, Contender, Data, Measurement, timed};
 
 /// The figure that holds the time to predict a task's whole test set.
@@ -27,7 +27,7 @@ pub(super) const NSL_KDD: Task =
     Task { timed_prediction: true, ..Task::rbf(Data::NslKdd, 10.0, 1.0).scored_on(Data::NslKddTest) };
 
 /// One LIBSVM fit on NSL-KDD, against which other long jobs are measured.
-pub fn yardstick() -> Contender {
+pub fn reference_fit() -> Contender {
     NSL_KDD.libsvm().run_to_the_end()
 }
 
@@ -171,7 +171,7 @@ impl Task {
         support.dedup();
         if let (Some(test), [machine]) = (self.test, &machines[..]) {
             let test = bench.dataset(test)?;
-            let predicted = machine.expansion(self.kernel, &train)?.predict(&test.rows)?;
+            let predicted = machine.model(self.kernel, &train)?.predict(&test.rows)?;
             measurement = measurement.with("accuracy", test.accuracy(&predicted)?);
         }
         Ok(measurement
@@ -183,5 +183,5 @@ impl Task {
 
 /// Requires our objective to be within 1e-4 of the best that any contender reached.
 pub(super) fn same_optimum(case: Case) -> Case {
-    case.require("same optimum", |outcome| Some(outcome.shortfall(outcome.ours())? <= 1e-4))
+    case.require(SAME_OPTIMUM, |outcome| Some(outcome.shortfall(outcome.ours())? <= 1e-4))
 }

@@ -24,7 +24,7 @@ use anyhow::{Context, Result, bail, ensure};
 pub use args::Args;
 pub use case::{Case, Contender};
 pub use context::Bench;
-pub use fitting::yardstick;
+pub use fitting::reference_fit;
 pub use measure::{Measurement, timed};
 pub use outcome::Outcome;
 pub use record::Record;

@@ -47,7 +47,7 @@ impl Machine {
     }
 
     /// The two-class model, signed so that attack is positive whichever class its maker put first.
-    pub fn expansion(&self, kernel: Kernel, train: &Dataset) -> Result<KernelModel> {
+    pub fn model(&self, kernel: Kernel, train: &Dataset) -> Result<KernelModel> {
         let agrees = self.rows.first().is_none_or(|row| (self.coefficients[0] > 0.0) == (train.classes[*row] > 0));
         let sign = if agrees { 1.0 } else { -1.0 };
         let (vectors, coefficients) = self.merged(train);
@@ -55,13 +55,13 @@ impl Machine {
         Ok(KernelModel::new(combination, sign * self.bias))
     }
 
-    /// The distinct vectors, each with the sum of its copies' coefficients.
+    /// The distinct vectors, each with the sum of its duplicates' coefficients.
     fn merged(&self, train: &Dataset) -> (Rows<'static>, Vec<f64>) {
         let vectors = train.rows.select(&self.rows);
-        let copies = Duplicates::find(&vectors);
-        let mut coefficients = vec![0.0; copies.len()];
-        copies.group_of.iter().zip(&self.coefficients).for_each(|(group, value)| coefficients[*group] += value);
-        (vectors.select(&copies.first_row), coefficients)
+        let duplicates = Duplicates::find(&vectors);
+        let mut coefficients = vec![0.0; duplicates.len()];
+        duplicates.group_of.iter().zip(&self.coefficients).for_each(|(group, value)| coefficients[*group] += value);
+        (vectors.select(&duplicates.first_row), coefficients)
     }
 }
 
@@ -70,13 +70,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn copies_and_either_sign_give_the_hand_worked_model() {
+    fn duplicates_and_either_sign_give_the_hand_worked_model() {
         let train = Dataset { rows: Rows::dense(3, 1, vec![1.0, 3.0, 3.0]).unwrap(), classes: vec![0, 1, 1] };
         // The widest margin between 1 and 3 is f(x) = x - 2, here given with the opposite sign.
         let machine = Machine::new([(0, 0.5), (1, -0.125), (2, -0.375)].into_iter(), 2.0);
         assert_eq!((machine.mass(), machine.squared_norm(Kernel::Linear, &train).unwrap()), (1.0, 1.0));
         assert_eq!(
-            machine.expansion(Kernel::Linear, &train).unwrap().decision_values(&train.rows).unwrap(),
+            machine.model(Kernel::Linear, &train).unwrap().decision_values(&train.rows).unwrap(),
             [-1.0, 1.0, 1.0]
         );
     }

@@ -204,6 +204,14 @@ fn the_page_opens_with_the_verdict_and_its_plot_and_has_each_note_once() {
 }
 
 #[test]
+fn seeds_that_change_nothing_count_as_one_run() {
+    let study = STUDY.replace("\"rows.csv\" }\nsplit.train.share = 0.5", "\"rows.csv\", test = \"rows.csv\" }");
+    let folder = Folder::with(&format!("{study}{}", claim("of.labels = 'clean'; is = 'at-least'; than = 99")));
+    folder.run(&[]);
+    assert!(folder.read("mine/claims.csv").contains("100.00,99.00,a fixed bound,none from one run,no verdict"));
+}
+
+#[test]
 fn a_stopped_run_resumes_unless_its_data_has_changed() {
     let study = STUDY.replace("noise.flip = 1", "noise.flip = 0.45");
     let folder = Folder::with(&format!("{study}only = 'full'\nresume = true\n{TABLE}decimals = 9"));

@@ -19,7 +19,7 @@ pub struct Sea {
     method: Method,
     /// Whether a profile learns each block that it accepts.
     updating: bool,
-    /// The false-alarm rate to aim at, with one threshold for all users from `folds` folds of their training blocks.
+    /// The false-alarm rate to calibrate for, with one threshold for all users from `folds` folds of their training blocks.
     far: f64,
     folds: usize,
     /// The published false-alarm rate, at which the ROC curve is read too.

@@ -19,7 +19,7 @@ pub struct Sequence {
     #[serde(default)]
     split: Split,
     method: Method,
-    /// The false-alarm rate to aim at, on normal training traces held out in `folds` turns.
+    /// The false-alarm rate to calibrate for, on normal training traces held out in `folds` turns.
     far: f64,
     folds: usize,
     /// Whether the folds take one of each group of identical traces, for a test part without duplicates of training traces.

@@ -1,6 +1,6 @@
 //! Judges a paper's claims on the measurements.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 use svids_eval::{Interval, Summary};
@@ -12,6 +12,7 @@ use crate::Result;
 use crate::error::ensure;
 use crate::keys::Filter;
 use crate::metrics::Metric;
+use crate::trial::Observation;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -59,12 +60,33 @@ enum Others {
 struct Side {
     name: String,
     by_seed: BTreeMap<Option<u64>, f64>,
+    /// Whether its trials drew nothing from their seeds, so that they are one run however often repeated.
+    ignores_seed: bool,
 }
 
 impl Side {
+    fn of(name: String, selection: &Selection, metric: &Metric, sources: Sources) -> Result<Self> {
+        let by_seed = selection.by_seed(metric.scale())?;
+        let is_level = by_seed.values().all(|value| Some(value) == by_seed.values().next());
+        let ignores_seed = by_seed.len() < 2 || (is_level && ignores_seed(selection, sources));
+        Ok(Self { name, by_seed, ignores_seed })
+    }
+
     fn mean(&self) -> f64 {
         Summary::of(&self.by_seed.values().copied().collect::<Vec<_>>()).map_or(f64::NAN, |summary| summary.mean)
     }
+}
+
+/// Whether the trials behind `selection` measured the same under every seed, timings aside. One metric cannot tell: a
+/// rate may be 100% on every draw of the data.
+fn ignores_seed(selection: &Selection, sources: Sources) -> bool {
+    let points: BTreeSet<_> = selection.measurements.iter().map(|found| &found.origin.keys).collect();
+    let mut first = BTreeMap::new();
+    sources.results.measurements.iter().filter(|found| points.contains(&found.origin.keys)).all(|found| {
+        let Observation { details, metric, value } = &found.observation;
+        sources.metrics.get(metric).is_ok_and(Metric::is_volatile)
+            || *first.entry((&found.origin.keys, details, metric)).or_insert(value) == value
+    })
 }
 
 impl Relation {
@@ -103,7 +125,7 @@ impl Claim {
         let named = |filter: &Filter, selection: &Selection| {
             let (keys, values): (Vec<_>, Vec<_>) = filter.iter().map(|(k, v)| (k.clone(), v.0.join(", "))).unzip();
             let name = caption(&keys, &values.iter().map(String::as_str).collect::<Vec<_>>(), metrics);
-            Result::<_>::Ok(Side { name, by_seed: selection.by_seed(metric.scale())? })
+            Side::of(name, selection, metric, sources)
         };
 
         let mut comparisons = Vec::new();
@@ -117,7 +139,7 @@ impl Claim {
                 Rivals::One(filter) => std::slice::from_ref(filter),
                 Rivals::Several(filters) => filters,
                 Rivals::Figure(figure) => {
-                    rivals.push(Side { name: String::new(), by_seed: [(None, *figure)].into() });
+                    rivals.push(Side { name: String::new(), by_seed: [(None, *figure)].into(), ignores_seed: true });
                     &[]
                 }
                 Rivals::All(Others::Best) => {
@@ -155,10 +177,7 @@ impl Claim {
         let mut sides = Vec::new();
         for (values, group) in all.at(&self.each, each).by(&keys) {
             if !self.of.values().zip(&values).all(|(own, value)| own.0.iter().any(|own| own == value)) {
-                sides.push(Side {
-                    name: caption(&keys, &values, sources.metrics),
-                    by_seed: group.by_seed(metric.scale())?,
-                });
+                sides.push(Side::of(caption(&keys, &values, sources.metrics), &group, metric, sources)?);
             }
         }
         let sign = if matches!(self.is, Relation::Lower | Relation::AtMost) { 1.0 } else { -1.0 };
@@ -176,7 +195,7 @@ impl Claim {
         let seeds = if ours.by_seed.contains_key(&None) { &rival.by_seed } else { &ours.by_seed }.keys();
         let (first, second): (Vec<f64>, Vec<f64>) =
             seeds.filter_map(|seed| at(ours, seed).zip(at(rival, seed))).unzip();
-        if first.len() < 2 {
+        if first.len() < 2 || (ours.ignores_seed && rival.ignores_seed) {
             return Ok(Comparison { means: Some([ours.mean(), rival.mean()]), ..comparison });
         }
         let means = [Summary::of(&first)?.mean, Summary::of(&second)?.mean];
@@ -198,6 +217,7 @@ mod tests {
         let side = |values: &[f64]| Side {
             name: String::new(),
             by_seed: (1..).map(Some).zip(values.iter().copied()).collect(),
+            ignores_seed: false,
         };
         claim.compare(&side(ours), &side(rival), &Metric { label: "Rate".into(), unit: Unit::Rate }).unwrap()
     }

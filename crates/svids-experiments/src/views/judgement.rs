@@ -41,7 +41,7 @@ pub struct Comparison {
     pub rival: String,
     /// Our mean and the rival's; `None` if either was not measured.
     pub means: Option<[f64; 2]>,
-    /// The 95% interval of our value less the rival's; `None` with fewer than two seeds.
+    /// The 95% interval of our value less the rival's; `None` with one seed, or with seeds that change nothing.
     pub interval: Option<[f64; 2]>,
     /// Whether the interval is in per cent of the rival's mean.
     pub relative: bool,

@@ -10,9 +10,9 @@ const ONE_CLASS: Task = Task::new(Data::NslKddNormal, Formulation::OneClass(0.05
 
 pub fn cases() -> Vec<Case> {
     vec![
-        flagship(KDD_793K, "kdd-793k", "793,486 rows, C 256, gamma 1").target(100.0),
+        with_memory_target(KDD_793K, "kdd-793k", "793,486 rows, C 256, gamma 1").target(100.0),
         KDD_50K.case("kdd-50k", "50,000 rows, C 256, gamma 1").target(10.0),
-        flagship(NSL_KDD, "nsl-kdd", "125,973 rows, C 10, gamma 1").target(10.0),
+        with_memory_target(NSL_KDD, "nsl-kdd", "125,973 rows, C 10, gamma 1").target(10.0),
         A9A.case("a9a", "32,561 rows, C 1, gamma 1/123").target(10.0),
         Task::rbf(Data::W8a, 10.0, 0.05).case("w8a", "49,749 rows, C 10, gamma 0.05").target(8.0),
         Task::rbf(Data::LetterHalves, 16.0, 4.0).case("letter", "A to M against the rest, C 16, gamma 4").target(5.0),
@@ -33,7 +33,7 @@ pub fn memory_cases() -> Vec<Case> {
 }
 
 /// A case with a memory target too, whose LIBSVM fit other suites measure themselves against.
-fn flagship(task: Task, name: &str, about: &str) -> Case {
+fn with_memory_target(task: Task, name: &str, about: &str) -> Case {
     let case = task.case_against(name, about, task.intelex().into_iter().chain([task.libsvm().run_to_the_end()]));
     case.require("a tenth of its memory", |outcome| {
         Some(outcome.ours().peak_mb? * 10.0 <= outcome.fastest_peer()?.measurement.peak_mb?)

@@ -11,7 +11,7 @@ use serde_json::json;
 use svids_datasets::kdd;
 
 use crate::bench::context::output_of;
-use crate::bench::{Bench, Case, Contender, yardstick};
+use crate::bench::{Bench, Case, Contender, reference_fit};
 
 const NSL_KDD: &str = "nsl-kdd/KDDTrain+.txt";
 const TRAINING: &str = "kdd99/kddcup.data_10_percent.gz";
@@ -67,7 +67,7 @@ fn train(method: &'static str) -> Case {
     Case::new(format!("command-train-{method}"), about)
         .target(1.0)
         .ours(Contender::command("svids train", ours))
-        .peer(yardstick())
+        .peer(reference_fit())
 }
 
 fn training(bench: &Bench, method: &str, model: &Path) -> Result<Command> {

@@ -1,6 +1,6 @@
 //! Every membership, strategy and sequence method, through the crates and through Python.
 //!
-//! No peer has these methods. Each builds on several SVM fits, so the yardstick is the peers' one plain fit.
+//! No peer has these methods. Each builds on several SVM fits, so it is set against one plain fit by the peers.
 
 use anyhow::Result;
 use serde_json::{Value, json};

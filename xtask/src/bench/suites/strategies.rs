@@ -5,7 +5,7 @@ use svids_core::{Estimator, Label, Rows, TrainingSet, Update};
 use svids_eval::Splitter;
 use svids_strategies::{DcTsvm, Incremental, Kernel, KernelModel, Round, Svc};
 
-use crate::bench::{Bench, Case, Contender, Data, Measurement, timed, yardstick};
+use crate::bench::{Bench, Case, Contender, Data, Measurement, reference_fit, timed};
 
 /// The rows that start with labels. The other 120,973 are the pool.
 const LABELLED: f64 = 5000.0;
@@ -19,7 +19,7 @@ pub fn cases() -> Vec<Case> {
         Case::new(name, about)
             .prepare(|bench| bench.dataset_path(Data::NslKdd).map(drop))
             .ours(Contender::rust("svids", move |bench| measure(bench, strategy)))
-            .peer(yardstick())
+            .peer(reference_fit())
             .target(1.0)
             // A kernel matrix of these rows would take 60 GB.
             .memory_limit(512.0)
