@@ -16,7 +16,7 @@ pub struct Position {
     pub radius: f64,
     /// Whether it is outside that sphere. A row that holds the sphere in place is on it, and counts as inside.
     pub outside: bool,
-    /// Its distance from the hyperplane through that centre, square to the line between the two centres. There is none
+    /// Its distance from the hyperplane through that centre, normal to the line between the two centres. There is none
     /// if the centres coincide.
     pub plane_distance: Option<f64>,
     /// Whether it is between the two classes' hyperplanes, or there are none.

@@ -44,11 +44,11 @@ impl CostPath<'_> {
         let (Svc { kernel, settings, .. }, penalty) = (&self.svc, &self.svc.penalty()?);
         let (mut variables, mut carried) = (penalty.variables(&self.distinct.points, 1)?, f64::INFINITY);
         if let Some((last, norm)) = last {
-            // Scaled, what was at the old bounds is at the new ones. With nothing there, a larger C changes nothing.
+            // The solution is scaled with C, unless C rises and no coefficient is at its bound: then it is still optimal.
             let is_bounded = |v: &Variable| v.alpha != 0.0 && !v.is_free();
             let scale = if ratio < 1.0 || last.iter().any(is_bounded) { ratio } else { 1.0 };
             for (v, old) in variables.iter_mut().zip(&last) {
-                v.alpha = if is_bounded(old) { v.lower + v.upper } else { (scale * old.alpha).clamp(v.lower, v.upper) };
+                v.alpha = qp::rescaled(v, scale * old.alpha, is_bounded(old));
                 v.gradient = v.linear - scale * (old.linear - old.gradient);
             }
             carried = scale * norm;

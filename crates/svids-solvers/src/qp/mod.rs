@@ -19,7 +19,7 @@ use svids_kernels::Precision;
 use self::decomposition::Solver;
 use self::linear::LinearMethod;
 pub(crate) use self::matrix::{Gram, Matrix};
-pub(crate) use self::repair::{follow_bounds, repair};
+pub(crate) use self::repair::{follow_bounds, repair, rescaled};
 use self::variable::Kkt;
 pub(crate) use self::variable::{Variable, pair_step};
 use crate::{Error, KernelError, Report, Settings, Stop};

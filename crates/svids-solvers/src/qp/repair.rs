@@ -44,6 +44,11 @@ pub(crate) fn follow_bounds(variables: &mut [Variable]) {
     let was_bounded = |v: &Variable| ratio(v) >= largest * (1.0 - 1e-9);
     let count = |positive: bool| variables.iter().filter(|v| (v.upper > 0.0) == positive && was_bounded(v)).count();
     if largest > 0.0 && largest != 1.0 && count(true) > 1 && count(false) > 1 {
-        variables.iter_mut().for_each(|v| v.alpha = if was_bounded(v) { v.upper + v.lower } else { v.alpha / largest });
+        variables.iter_mut().for_each(|v| v.alpha = rescaled(v, v.alpha / largest, was_bounded(v)));
     }
+}
+
+/// The coefficient of `v` after a change of C: exactly its new bound if it was at the old one, and otherwise `scaled`.
+pub(crate) fn rescaled(v: &Variable, scaled: f64, was_bounded: bool) -> f64 {
+    if was_bounded { v.lower + v.upper } else { scaled.clamp(v.lower, v.upper) }
 }
