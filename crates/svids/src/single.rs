@@ -51,10 +51,18 @@ fn prepare<'a>(
     method: &Method,
     data: &Dataset,
 ) -> Result<(Features, TrainingSet<'static>, Candidates<'a>)> {
-    // A one-class model is scaled by the normal samples alone, since the attacks' wider range would shrink its distances.
     let is_one_class = method.nu().is_some();
-    let normal = is_one_class.then(|| data.samples.select(&data.rows_with(Some(Label::Normal))));
-    let features = Features::fit(normal.as_ref().unwrap_or(&data.samples), &spec.features)?;
+    let subset = match method {
+        // The attacks' wider range would shrink a one-class model's distances.
+        _ if is_one_class => Some(data.rows_with(Some(Label::Normal))),
+        // Unlabelled samples must not change the features either, or rejected guesses would not leave the plain SVM.
+        Method::DcTsvm(params) if params.validate => {
+            Some((0..data.labels.len()).filter(|row| data.labels[*row].is_some()).collect())
+        }
+        _ => None,
+    };
+    let subset = subset.map(|rows| data.samples.select(&rows));
+    let features = Features::fit(subset.as_ref().unwrap_or(&data.samples), &spec.features)?;
     let set = training_set(&features, data, spec)?;
     let (scale, multiples) = match is_one_class {
         // At the largest gamma, a one-class model finds everything unusual equally far away.

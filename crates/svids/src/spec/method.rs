@@ -1,6 +1,7 @@
 use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Map, Value};
 use svids_fuzzy::FuzzyParams;
 use svids_solvers::{Epochs, Selection};
 use svids_strategies::{DcTsvmParams, IncrementalParams};
@@ -26,10 +27,31 @@ pub enum Method {
     Fuzzy(FuzzyParams),
     /// The online SVM.
     Lasvm(LasvmSpec),
-    /// An SVM whose updates select samples by their similarity to each class's support vectors.
-    Sisvm(IncrementalParams),
-    /// The transductive committee, which learns from unlabelled samples too.
-    DcTsvm(DcTsvmParams),
+    /// An SVM whose updates select samples by their similarity to each class's support vectors. Its `rule`
+    /// defaults to `sisvm-margin`, since the paper's can ignore samples that the model gets wrong.
+    Sisvm(#[serde(deserialize_with = "margin_rule_by_default")] IncrementalParams),
+    /// The transductive committee, which learns from unlabelled samples too. `validate` defaults to true, since wrong
+    /// guesses can leave it far worse than the plain SVM.
+    DcTsvm(#[serde(deserialize_with = "validated_by_default")] DcTsvmParams),
+}
+
+fn margin_rule_by_default<'de, D: Deserializer<'de>>(table: D) -> Result<IncrementalParams, D::Error> {
+    with_default(table, "rule", "sisvm-margin".into())
+}
+
+fn validated_by_default<'de, D: Deserializer<'de>>(table: D) -> Result<DcTsvmParams, D::Error> {
+    with_default(table, "validate", true.into())
+}
+
+/// Reads a method's parameters, with `value` in place of the paper's default for `key`.
+fn with_default<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    table: D,
+    key: &str,
+    value: Value,
+) -> Result<T, D::Error> {
+    let mut table = Map::deserialize(table)?;
+    table.entry(key).or_insert(value);
+    T::deserialize(Value::Object(table)).map_err(serde::de::Error::custom)
 }
 
 impl Default for Method {
@@ -144,5 +166,22 @@ impl From<Passes> for Epochs {
             Passes::UntilConverged => Self::UntilConverged,
             Passes::Fixed(count) => Self::Fixed(count),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use svids_strategies::Rule;
+
+    use super::*;
+
+    #[test]
+    fn the_papers_rules_must_be_asked_for() {
+        let read = |text: &str| toml::from_str::<Method>(text).unwrap();
+        assert!(matches!("sisvm".parse(), Ok(Method::Sisvm(IncrementalParams { rule: Rule::SisvmMargin, .. }))));
+        assert!(matches!(read("type = 'dc-tsvm'\na = 2"), Method::DcTsvm(DcTsvmParams { validate: true, a: 2.0, .. })));
+        assert_eq!(read("type = 'sisvm'\nrule = 'sisvm'"), Method::Sisvm(IncrementalParams::default()));
+        assert_eq!(read("type = 'dc-tsvm'\nvalidate = false"), Method::DcTsvm(DcTsvmParams::default()));
+        assert!(toml::from_str::<Method>("type = 'sisvm'\nrules = 'kkt'").is_err());
     }
 }
