@@ -17,6 +17,8 @@ const PIPE_BYTES: usize = 64 << 10;
 pub(crate) struct Lines<'a> {
     pub source: Arc<str>,
     reader: Box<dyn Read + 'a>,
+    /// Whether an encoding was named, so that invalid bytes are replaced before `take` sees them.
+    pub has_encoding: bool,
     /// Whether a read may wait for a writer.
     live: bool,
     buffer: Vec<u8>,
@@ -50,6 +52,7 @@ impl<'a> Lines<'a> {
         Self {
             source,
             reader,
+            has_encoding: encoding.is_some(),
             live,
             buffer,
             start: 0,

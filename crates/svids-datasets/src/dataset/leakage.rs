@@ -20,6 +20,8 @@ pub(super) fn drop_second_labels(data: &mut Dataset, spec: &ColumnSpec) -> Resul
     let kept: Vec<String> = spec.keep.iter().chain(&spec.symbolic).map(|name| column_key(name)).collect();
     let is_label = |(name, values): &(String, Column)| match values {
         _ if kept.iter().any(|key| *key == column_key(name) || format!("column{key}") == *name) => false,
+        // At a host that faces the Internet, Zeek's direction of a flow can happen to separate the classes.
+        _ if ["local_orig", "local_resp"].contains(&column_key(name).as_str()) => false,
         _ if counts.attack == 0 => has_label && (is_only(values, "normal") || is_only(values, "benign")),
         _ if counts.normal.min(counts.attack) < FEWEST => false,
         Column::Numbers(numbers) => numbers_repeat(&Name::new(name), numbers, &data.labels),

@@ -119,7 +119,9 @@ fn choose_label(
         };
         batches.iter().filter_map(|scanned| Some(count(&*scanned.words(&columns[at].name)?))).sum()
     };
-    let named = (0..columns.len()).filter(|at| profiles[*at].name.may_be_label()).filter(is_free);
+    let named = (0..columns.len())
+        .filter(|at| profiles[*at].name.may_be_label() || profiles[*at].says_benign())
+        .filter(is_free);
     if has_labels || columns.format() == Format::Kdd {
         let rank = |at: usize| {
             let name = &profiles[at].name;
@@ -136,7 +138,7 @@ fn is_symbolic(profile: &Profile<'_>) -> Result<bool, Error> {
     match (profile.column.declared, profile.first_word) {
         (Some(Declared::Symbol), _) => Ok(true),
         (Some(Declared::Number), _) | (_, None) => Ok(false),
-        _ if profile.mostly_words() => Ok(true),
+        _ if profile.mostly_words() || profile.has_codes() => Ok(true),
         (_, Some((word, record))) => {
             let message = format!("{word:?} is not a number, as most of column {:?} is", profile.column.name);
             Err(record.fault(Remedy::Symbolic.of(message)))

@@ -67,6 +67,18 @@ impl<'a> Profile<'a> {
         self.words > self.numbers
     }
 
+    /// Whether the words among its numbers are codes and not slips: hexadecimal ones, or many beside one placeholder.
+    pub(super) fn has_codes(&self) -> bool {
+        let (words, numbers) = (&self.first_words, distinct(self.first_numbers.iter().map(|value| value.to_bits())));
+        let is_hexadecimal = |word: &&str| word.bytes().all(|digit| digit.is_ascii_hexdigit());
+        words.len() >= 5 && words.iter().all(is_hexadecimal) || numbers == 1 && distinct(words.iter()) >= 5
+    }
+
+    /// Whether it has the one word that nothing but a label has.
+    pub(super) fn says_benign(&self) -> bool {
+        self.first_words.iter().any(|word| word.eq_ignore_ascii_case("benign"))
+    }
+
     /// The numbers of each batch that has no words in this column, with NaN for a gap.
     fn values(&self) -> impl Iterator<Item = &'a [f64]> + Clone {
         let position = |scanned: &Scanned<'_>| scanned.batch.columns().position(&self.column.name);

@@ -15,8 +15,17 @@ use crate::{Batch, Cause, Columns, Declared, Format, limits};
 pub(super) fn parse(source: Arc<str>, format: Format, block: &Block) -> Batch {
     let mut batch = Batch::new(source, Arc::new(Columns::new(format)), Decimal::Strict);
     let (known, follows, foreseen, path, text, fields) = Default::default();
-    let mut flattener =
-        Flattener { columns: Columns::new(format), known, follows, foreseen, path, text, fields, lists: 0 };
+    let mut flattener = Flattener {
+        columns: Columns::new(format),
+        known,
+        follows,
+        foreseen,
+        path,
+        text,
+        fields,
+        lists: 0,
+        is_typed: format == Format::ZeekJson,
+    };
     flattener.text.reserve(block.text.len() / 2);
     for (line, text) in block.lines().filter(|(_, text)| !text.starts_with('#')) {
         let text = text.trim_start_matches('\u{feff}');
@@ -61,6 +70,8 @@ struct Flattener {
     fields: Vec<(u32, Span)>,
     /// How many lists the value being read is inside.
     lists: usize,
+    /// Whether the values have the types that Zeek gave them. Some log shippers put every number in quotes.
+    is_typed: bool,
 }
 
 impl Flattener {
@@ -144,7 +155,9 @@ impl Flattener {
         if self.lists == 0 {
             let column = self.column().map_err(E::custom)?;
             self.fields.push((column, [start as u32, self.text.len() as u32]));
-            if let (Format::ZeekJson, Some(declared)) = (self.columns.format(), declared) {
+            if let Some(declared) = declared.filter(|_| self.is_typed) {
+                self.is_typed =
+                    declared != Declared::Symbol || self.columns[column as usize].declared != Some(Declared::Number);
                 self.columns.declare(column as usize, declared);
             }
         } else {

@@ -119,7 +119,9 @@ impl<'a> TableReader<'a> {
                 let (source, layout) = (self.source().clone(), self.layout.clone());
                 let block = self.lines.take(length);
                 // A replacement character is longer than the byte that it replaces.
-                return Ok(Some(Chunk { source, layout, undecoded: block.text.len() > length, block }));
+                let undecoded = block.text.len() > length
+                    || self.lines.has_encoding && block.text.contains(char::REPLACEMENT_CHARACTER);
+                return Ok(Some(Chunk { source, layout, undecoded, block }));
             }
         }
         Ok(None)

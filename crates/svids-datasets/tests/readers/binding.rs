@@ -150,3 +150,9 @@ proptest! {
         prop_assert!(!bind(&schema(training, ""), rows.join("\n")).is_empty());
     }
 }
+
+#[test]
+fn zeek_json_with_its_numbers_in_quotes_still_has_numbers() {
+    let schema = schema(r#"{"ts":"1.5","id.orig_h":"10.0.0.1","id.resp_p":"53","rtt":"0.5"}"#, "");
+    assert_eq!(schema.fields.iter().map(|field| field.symbolic).collect::<Vec<_>>(), [false, false]);
+}

@@ -153,6 +153,7 @@ fn under_a_given_class_a_column_is_the_label_only_if_it_holds_the_normal_one() {
 fn labels_that_contradict_the_given_class_are_an_error() {
     for (text, settings) in [
         ("x,label\n1,normal\n2,smurf\n", ""),
+        ("x,Stage\n1,Benign\n2,Exfiltration\n", ""),
         ("x,NST_B_Label\n1,0\n2,1\n", ""),
         ("x,verdict\n1,ok\n2,bad\n", "label=verdict normal_label=ok"),
         ("0,1,normal\n1,2,normal\n3,4,dos\n", ""),
@@ -203,4 +204,10 @@ fn counters_and_offsets_are_left_out_but_trending_metrics_stay() {
     let reasons: Vec<_> = left_out(&data).into_iter().map(|(_, reason)| reason).collect();
     let counter = ExclusionReason::Counter;
     assert_eq!(reasons, [ExclusionReason::Time, counter, counter, counter, ExclusionReason::Address]);
+}
+
+#[test]
+fn codes_among_numbers_make_a_column_of_categories() {
+    let text = table("flags,url", |i, attack| if attack { format!("1b,host/{}", i % 6) } else { "02,0".into() });
+    assert!(read_normal(&text, "").unwrap().schema.fields.iter().all(|field| field.symbolic));
 }

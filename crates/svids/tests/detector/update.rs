@@ -64,8 +64,8 @@ fn a_large_worsening_is_refused_unless_forced() {
     let model = folder.path("model");
     train("", &dataset(&traffic(300, 1))).save(&model).unwrap();
     let before = std::fs::read(&model).unwrap();
-    let poison =
-        Inputs { normal: vec![folder.file("poison.csv", &csv(&flows("flood", 2000, 2)))], ..Inputs::default() };
+    let mislabelled = csv(&flows("flood", 2000, 2)).replace("flood", "normal");
+    let poison = Inputs { normal: vec![folder.file("poison.csv", &mislabelled)], ..Inputs::default() };
     let update =
         |force| update_file(&model, &poison, &UpdateOptions { force, ..Default::default() }, &Control::default());
     assert!(
