@@ -2,6 +2,7 @@
 
 mod detect;
 mod eval;
+mod flows;
 mod hint;
 mod inspect;
 mod json;
@@ -35,6 +36,8 @@ enum Command {
     Update(update::Arguments),
     /// Show what a model was trained on, with what, and how well it validated
     Inspect(inspect::Arguments),
+    /// Turn packet captures into flows, one JSON line each, with the keys of Zeek's conn.log
+    Flows(flows::Arguments),
     #[command(flatten)]
     Libsvm(libsvm::Command),
     /// Print a completion script for a shell
@@ -48,6 +51,7 @@ fn run(arguments: Arguments) -> anyhow::Result<()> {
         Command::Eval(arguments) => arguments.run(),
         Command::Update(arguments) => arguments.run(),
         Command::Inspect(arguments) => arguments.run(),
+        Command::Flows(arguments) => arguments.run(),
         Command::Libsvm(command) => command.run(),
         Command::Completions { shell } => {
             // Written to memory first, because the generator panics on a closed pipe.

@@ -4,15 +4,19 @@ use anyhow::Result;
 use serde::Serialize;
 use svids::{Batch, Detector, Reason, Scored, Verdict, WindowVerdict};
 use svids_datasets::Record;
+use svids_flows::incidents::{self, Alert};
+use svids_flows::{Binding, DateOrder, NamedColumns, parse_time};
 
-use super::group::GroupedAlert;
+use super::group::Events;
 use crate::{hint, json};
 
 /// What is to be written.
 #[derive(Clone, Copy)]
 pub struct Style {
     pub all: bool,
-    pub group: bool,
+    /// With `--group`, the p-value that each alert is given.
+    pub group: Option<f64>,
+    pub is_series: bool,
 }
 
 /// What came of one piece of input.
@@ -20,8 +24,8 @@ pub struct Style {
 pub struct Findings {
     /// Lines ready to be written.
     pub text: Vec<u8>,
-    /// Alerts to be folded first.
-    pub grouped: Vec<GroupedAlert>,
+    /// Alerts to be folded first, and the records between them.
+    pub grouped: Events,
     pub outcomes: Vec<Outcome>,
     pub faults: Vec<String>,
 }
@@ -79,6 +83,10 @@ impl<'a> Evidence<'a> {
             }
         }
     }
+
+    fn field(&self) -> Option<&'a str> {
+        if let Self::Field { field, .. } = self { Some(field) } else { None }
+    }
 }
 
 impl Findings {
@@ -107,24 +115,39 @@ impl Style {
         let (source, opening) = (batch.source(), opening(batch.source())?);
         let mut judgements = vec![Vec::new(); scored.verdicts.len()];
         findings.outcomes.reserve(batch.len());
-        findings.text.reserve(if self.group { 0 } else { 256 * batch.len() });
+        findings.text.reserve(if self.group.is_some() { 0 } else { 256 * batch.len() });
+        let names = batch.columns().iter().map(|column| &column.name);
+        let hosts =
+            self.group.and_then(|_| Binding::new(names, &NamedColumns::default()).ok()).map(|flow| flow.hosts());
+        let mut kinds = vec![String::new(); self.group.map_or(0, |_| scored.verdicts.len())];
         for (record, index) in verdict_of {
             let (record, Verdict { score, alert, unseen, .. }) = (batch.record(record), scored.verdicts[index]);
             findings.outcomes.push(Outcome { alert, unseen });
+            let text = |column: Option<usize>| column.map(|column| record.text(column)).filter(|text| !text.is_empty());
+            let subject = || text(scored.host.or(hosts.map(|hosts| hosts[0]))).unwrap_or(source);
+            let destination = || text(hosts.map(|hosts| hosts[1]));
             if !(alert || self.all) {
+                if self.group.is_some() {
+                    findings.grouped.quiet(subject(), destination());
+                }
                 continue;
             }
             if judgements[index].is_empty() {
                 let reasons = if alert { detector.explain(scored, index) } else { Vec::new() };
                 let reasons: Vec<_> = reasons.iter().map(|reason| Evidence::of(reason, record)).collect();
+                if let Some(kind) = kinds.get_mut(index) {
+                    // One fault moves many of a series' columns, so its alerts are all of one kind.
+                    let field = reasons.first().and_then(Evidence::field).filter(|_| !self.is_series);
+                    let family = scored.family(index).filter(|family| *family != svids::UNKNOWN_FAMILY);
+                    family.or(field).unwrap_or_default().clone_into(kind);
+                }
                 judgements[index] =
                     json::line(&Judgement { score, alert, family: scored.family(index), reasons: &reasons })?;
             }
-            let [time, id, host] = [scored.time, scored.id, scored.host]
-                .map(|column| column.map(|column| record.text(column)).filter(|text| !text.is_empty()));
+            let [time, id, host] = [scored.time, scored.id, scored.host].map(text);
             let place = Place { line: record.line(), time, id, host, ..Place::default() };
             self.emit(&mut findings, &opening, &place, &judgements[index], score, || {
-                host.unwrap_or(source).to_owned()
+                (subject().to_owned(), destination().map(str::to_owned), kinds[index].clone())
             })?;
         }
         Ok(findings)
@@ -135,19 +158,23 @@ impl Style {
         for verdict in verdicts {
             let WindowVerdict { line, pid, calls, process, score, alert, unseen, .. } = *verdict;
             findings.outcomes.push(Outcome { alert, unseen });
+            let subject = || format!("{source}:{process}");
             if alert || self.all {
                 let reasons: Vec<_> = verdict.grams.iter().map(|kgram| Evidence::Calls { kgram }).collect();
                 let judgement =
                     json::line(&Judgement { score, alert, family: verdict.family.as_deref(), reasons: &reasons })?;
                 let time = verdict.time.as_deref();
                 let place = Place { line, pid, time, calls: Some(calls), ..Place::default() };
-                self.emit(&mut findings, &opening, &place, &judgement, score, || format!("{source}:{process}"))?;
+                let kind = || verdict.family.clone().unwrap_or_default();
+                self.emit(&mut findings, &opening, &place, &judgement, score, || (subject(), None, kind()))?;
+            } else if self.group.is_some() {
+                findings.grouped.quiet(&subject(), None);
             }
         }
         Ok(findings)
     }
 
-    /// `subject` names the host or process that the line is about.
+    /// `subject` gives the host or process that the line is about, its destination, and the kind of alert.
     fn emit(
         self,
         findings: &mut Findings,
@@ -155,14 +182,18 @@ impl Style {
         place: &Place<'_>,
         judgement: &[u8],
         score: f64,
-        subject: impl FnOnce() -> String,
+        subject: impl FnOnce() -> (String, Option<String>, String),
     ) -> Result<()> {
         findings.text.extend_from_slice(opening);
         json::extend(&mut findings.text, place)?;
         json::extend_with_line(&mut findings.text, judgement);
-        if self.group {
-            let (text, time) = (std::mem::take(&mut findings.text), place.time.map(str::to_owned));
-            findings.grouped.push(GroupedAlert { subject: subject(), time, line: place.line, score, text });
+        if let Some(p_value) = self.group {
+            let ((source, destination, kind), record) = (subject(), std::mem::take(&mut findings.text));
+            let time = place.time.and_then(|stamp| parse_time(stamp, DateOrder::default()));
+            // A series without times is taken to have a row a minute, so that its incidents can end.
+            let time = time.or(self.is_series.then_some(60.0 * place.line as f64));
+            let place = incidents::Place { line: place.line, stamp: place.time.map(str::to_owned) };
+            findings.grouped.alert(Alert { time, place, source, destination, kind, p_value, score, record });
         }
         Ok(())
     }

@@ -9,20 +9,18 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use alert::{Findings, Style};
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::ValueHint;
-use group::Groups;
+use group::{Groups, TICK};
 use score::{Pending, Scorer};
 use svids::Detector;
+use svids_flows::incidents::{Rules, Severity};
 
 use crate::options::Reading;
 use crate::terminal::{self, Progress};
-
-/// How often a quiet stream's groups are checked for age.
-const TICK: Duration = Duration::from_millis(100);
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -34,18 +32,26 @@ pub struct Arguments {
     /// Write a line for every record or window of calls, not only for alerts
     #[arg(long)]
     all: bool,
-    /// Fold the alerts on one host or process within a time window into one line with a count
+    /// Fold alerts into incidents: one line for each activity of a host or process, with its severity
     #[arg(long, conflicts_with = "all")]
     group: bool,
-    /// The length of that window
-    #[arg(long, value_name = "SECONDS", default_value = "60", requires = "group", value_parser = seconds)]
+    /// The time without an alert that ends an incident
+    #[arg(long, value_name = "SECONDS", default_value = "900", requires = "group", value_parser = seconds)]
     group_window: Duration,
+    /// Write only incidents of at least this severity: low, medium or high
+    #[arg(long, value_name = "SEVERITY", default_value = "low", requires = "group")]
+    min_severity: Severity,
     #[command(flatten)]
     reading: Reading,
 }
 
 fn seconds(text: &str) -> Result<Duration> {
     Duration::try_from_secs_f64(text.parse()?).ok().filter(|span| !span.is_zero()).context("expected a positive number")
+}
+
+/// The bound keeps memory flat when the output is slower than the input.
+fn queue_length() -> usize {
+    2 * rayon::current_num_threads()
 }
 
 impl Arguments {
@@ -56,13 +62,21 @@ impl Arguments {
         if !io::stdout().is_terminal() && self.inputs.iter().all(|input| input != "-") {
             progress.show("score");
         }
-        // The bound keeps memory flat when the output is slower than the input.
-        let (queue, pending) = mpsc::sync_channel(2 * rayon::current_num_threads());
+        let (queue, pending) = mpsc::sync_channel(queue_length());
         let options = detector.schema().reading(options);
-        let scorer = Scorer { detector: detector.clone(), style: Style { all: self.all, group: self.group }, queue };
+        let rules = Rules { gap: self.group_window.as_secs_f64(), ..Rules::new(detector.spec().far) };
+        let is_stream = |input: &PathBuf| input == "-" || input.exists() && !input.is_file() && !input.is_dir();
+        let groups = Groups::new(rules, self.min_severity, self.inputs.iter().any(is_stream));
+        // All that is known of an alert's score is that normal records reach it no more often than this.
+        let group = self.group.then_some(rules.false_alarm_rate);
+        let scorer = Scorer {
+            detector: detector.clone(),
+            style: Style { all: self.all, group, is_series: detector.is_series() },
+            queue,
+        };
         // Not joined on an error: it may be waiting on a pipe for ever.
         let reader = thread::spawn(move || scorer.read(&self.inputs, &options));
-        let faults = write(&detector, &pending, Groups::new(self.group_window))?;
+        let faults = write(&detector, &pending, groups)?;
         reader.join().map_err(|_| anyhow!("reading stopped early"))?;
         ensure!(
             faults == 0,
@@ -84,14 +98,13 @@ fn write(detector: &Detector, pending: &Receiver<Pending>, mut groups: Groups) -
             Err(RecvTimeoutError::Disconnected) => break,
         };
         terminal::print(&findings.text)?;
-        findings.grouped.into_iter().for_each(|alert| groups.add(alert, Instant::now()));
-        terminal::print(groups.close(Some(Instant::now()))?)?;
+        terminal::print(groups.add(findings.grouped)?)?;
         faults += findings.faults.len();
         findings.faults.iter().for_each(|fault| terminal::say("error", fault));
         let notices = findings.outcomes.iter().filter_map(|outcome| drift.observe(outcome.alert, outcome.unseen));
         notices.for_each(|notice| terminal::say("warning", notice));
     }
-    terminal::print(groups.close(None)?)?;
+    terminal::print(groups.finish()?)?;
     drift.finish().into_iter().for_each(|notice| terminal::say("warning", notice));
     Ok(faults)
 }

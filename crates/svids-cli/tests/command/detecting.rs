@@ -85,22 +85,51 @@ fn a_closed_pipe_ends_it_quietly_even_while_the_input_stays_open() {
 }
 
 #[test]
-fn group_folds_alerts_by_host_and_time_and_loses_none() {
+fn group_gives_one_line_for_each_incident_with_its_worst_record() {
     let sandbox = Sandbox::with_flow_model();
     let floods: String = flow_rows(100, 2).into_iter().filter(|row| row.contains("flood")).collect();
     sandbox.write("floods.csv", FLOW_HEADER.to_owned() + &floods);
     // Each of two hosts floods every ten seconds, ten times.
-    let groups = sandbox.ok("detect model floods.csv --group");
-    assert_eq!(groups.column("count"), [6, 6, 4, 4]);
-    assert_eq!(groups.column("host")[..2], ["10.0.0.200", "10.0.0.201"]);
-    assert_eq!(sandbox.ok("detect model floods.csv --group --group-window 600").column("count"), [10, 10]);
+    let (alerts, groups) =
+        (sandbox.ok("detect model floods.csv").lines(), sandbox.ok("detect model floods.csv --group"));
+    assert_eq!(groups.column("count"), [10, 10]);
+    assert_eq!(groups.column("host"), ["10.0.0.200", "10.0.0.201"]);
+    assert_eq!([groups.column("first_line"), groups.column("last_line")], [[2, 3], [20, 21]]);
+    for incident in groups.lines() {
+        let own = alerts.iter().filter(|alert| alert["host"] == incident["host"]);
+        let worst = own.map(|alert| alert["score"].as_f64().unwrap()).fold(f64::MIN, f64::max);
+        assert!(incident["score"] == worst && incident["max_score"] == worst && incident["severity"] == "low");
+    }
+    assert_eq!(sandbox.ok("detect model floods.csv --group --group-window 5").column("count"), [1; 20]);
+    assert_eq!(sandbox.ok("detect model floods.csv --group --min-severity medium").stdout, "");
 
     let mut child = sandbox.spawn("detect model - --group --group-window 0.1");
     let (mut input, lines) = (child.stdin.take().unwrap(), follow(&mut child));
     input.write_all(&sandbox.read("floods.csv")).unwrap();
-    assert_eq!(lines.recv_timeout(PATIENCE).expect("a group is written while the pipe is still open")["line"], 2);
+    let count = |_| lines.recv_timeout(PATIENCE).expect("incidents end while the pipe is open")["count"].as_u64();
+    assert_eq!((0..20).map(count).sum::<Option<u64>>(), Some(20));
     drop(input);
     assert!(child.wait().unwrap().success());
+}
+
+#[test]
+fn a_serious_incident_is_announced_on_a_pipe_under_the_id_that_it_ends_with() {
+    let sandbox = Sandbox::with_flow_model();
+    let flood = |n: u32| format!("{},192.0.2.{},10.0.0.9,tcp,950000,0.05\n", 1_700_000_000 + 30 * n, n % 200);
+    let log = "timestamp,src_ip,dst_ip,proto,bytes,seconds\n".to_owned() + &(0..300).map(flood).collect::<String>();
+    let whole = sandbox.write("flood.csv", &log).ok("detect model flood.csv --group").object();
+    assert!(whole["count"] == 300 && whole["status"] == "closed" && whole["severity"] != "low", "{whole}");
+    assert!(whole["sources"]["more"] == true && whole["destinations"]["top"][0] == "10.0.0.9", "{whole}");
+
+    let mut child = sandbox.spawn("detect model - --group --min-severity medium");
+    let (mut input, lines) = (child.stdin.take().unwrap(), follow(&mut child));
+    input.write_all(log.as_bytes()).unwrap();
+    let early = lines.recv_timeout(PATIENCE).unwrap();
+    assert!(early["status"] == "open" && early["incident"] == whole["incident"], "{early}");
+    drop(input);
+    let mut last = lines.iter().last().unwrap();
+    last["source"] = whole["source"].clone();
+    assert!(last == whole && child.wait().unwrap().success(), "{last}");
 }
 
 #[test]

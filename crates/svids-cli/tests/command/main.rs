@@ -1,6 +1,7 @@
 //! Tests that drive the real executable.
 
 mod detecting;
+mod flows;
 mod libsvm;
 mod manual;
 mod safety;

@@ -83,7 +83,7 @@ impl Seen {
 /// Counts what hosts have done lately. The columns depend only on the flows and their order, never on the clock.
 ///
 /// It remembers at least the last 50,000 sources, 50,000 destinations, 100,000 pairs and 100,000 services, and at
-/// most twice as many, in about 90 MB.
+/// most twice as many, in about 110 MB.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tracker {
     sources: Recent<Source, 50_000>,
