@@ -10,6 +10,7 @@ mod matrix;
 mod model;
 mod multiclass;
 mod online;
+mod regression;
 mod strategies;
 mod threads;
 
@@ -39,6 +40,8 @@ mod _native {
     use crate::multiclass::{Chunking, Multiclass, fit_multiclass};
     #[pymodule_export]
     use crate::online::Lasvm;
+    #[pymodule_export]
+    use crate::regression::fit_regression;
     #[pymodule_export]
     use crate::strategies::{learn_batch, transduce};
 

@@ -24,17 +24,19 @@ import svids
 ESTIMATORS = [getattr(svids, name)() for name in svids.__all__ if hasattr(getattr(svids, name), "fit")]
 CLASSIFIERS = [estimator for estimator in ESTIMATORS if is_classifier(estimator)]
 
-#: scikit-learn expects its own three SVMs to fail these too.
-WEIGHTS_AS_COPIES = {
+#: scikit-learn expects its own SVMs to fail these too.
+WEIGHTS_AS_DUPLICATES = {
     f"check_sample_weight_equivalence_on_{form}_data": "gamma='scale' ignores weights, and tol is far above 1e-7"
     for form in ("dense", "sparse")
 }
 EXPECTED_FAILURES: dict[str, dict[str, str]] = {
-    "SVC": WEIGHTS_AS_COPIES,
-    "NuSVC": WEIGHTS_AS_COPIES | {"check_class_weight_classifiers": "class_weight is ignored, as in scikit-learn"},
-    "OneClassSVM": WEIGHTS_AS_COPIES,
-    "SVDD": WEIGHTS_AS_COPIES,
-    "FuzzySVC": WEIGHTS_AS_COPIES,
+    "SVC": WEIGHTS_AS_DUPLICATES,
+    "NuSVC": WEIGHTS_AS_DUPLICATES | {"check_class_weight_classifiers": "class_weight is ignored, as in scikit-learn"},
+    "OneClassSVM": WEIGHTS_AS_DUPLICATES,
+    "SVR": WEIGHTS_AS_DUPLICATES,
+    "NuSVR": WEIGHTS_AS_DUPLICATES,
+    "SVDD": WEIGHTS_AS_DUPLICATES,
+    "FuzzySVC": WEIGHTS_AS_DUPLICATES,
 }
 
 
@@ -56,9 +58,8 @@ def test_works_in_a_pipeline_a_search_and_a_calibration(estimator: Any, binary: 
 @pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
 def test_a_pickle_keeps_every_score(estimator: Any, binary: Any) -> None:
     model = clone(estimator).fit(*binary)
-    assert_array_equal(
-        pickle.loads(pickle.dumps(model)).decision_function(binary[0]), model.decision_function(binary[0])
-    )
+    method = "decision_function" if hasattr(model, "decision_function") else "predict"
+    assert_array_equal(getattr(pickle.loads(pickle.dumps(model)), method)(binary[0]), getattr(model, method)(binary[0]))
 
 
 def test_other_threads_run_during_a_fit() -> None:

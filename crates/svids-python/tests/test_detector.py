@@ -4,7 +4,9 @@ import pickle
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -24,6 +26,23 @@ def test_a_data_frame_scores_as_its_file_does(flows: Any) -> None:
     assert_array_equal(pickle.loads(pickle.dumps(detector)).scores(frame), detector.scores(frame))
     assert len(detector.detect(frame[:0])) == 0
     assert set(detector.summary["columns"]) == {"bytes", "seconds", "service", "encrypted"}
+
+
+def test_other_dtypes_and_libraries_score_alike(flows: Any) -> None:
+    detector, frame = Detector.load(flows.model), pd.read_csv(flows.log)
+    forms = [
+        frame.convert_dtypes(dtype_backend="pyarrow"),
+        frame.astype("category"),
+        frame.astype(object),
+        frame.assign(seconds=pd.to_timedelta(frame["seconds"], unit="s")).set_index("service"),
+        frame.assign(encrypted=np.where(frame["encrypted"], "T", "F")),
+        pa.Table.from_pandas(frame),
+        pytest.importorskip("polars").read_csv(flows.log),
+    ]
+    for form in forms:
+        assert detector.detect(form)["score"].to_numpy() == pytest.approx(detector.scores(frame), rel=1e-5)
+    with pytest.raises(TypeError, match="pandas, polars or pyarrow"):
+        detector.detect(frame.to_numpy())
 
 
 def test_a_series_without_a_header_keeps_its_windows_across_batches(series: Any) -> None:

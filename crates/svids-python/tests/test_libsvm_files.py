@@ -42,7 +42,8 @@ def test_a_precomputed_kernel_survives_its_file(tmp_path: Path, data: Any) -> No
 
 @pytest.mark.skipif(not shutil.which("svm-train"), reason="needs LIBSVM's commands (libsvm-tools)")
 @pytest.mark.parametrize(
-    ("name", "flags"), [("SVC", "-s 0 -b 1 -t 1 -r 1"), ("NuSVC", "-s 1 -b 1"), ("OneClassSVM", "-s 2 -t 3 -g 0.01")]
+    ("name", "flags"),
+    [("SVC", "-s 0 -b 1 -t 1 -r 1"), ("NuSVC", "-s 1 -b 1"), ("OneClassSVM", "-s 2 -t 3 -g 0.01"), ("SVR", "-s 3")],
 )
 def test_models_pass_both_ways(name: str, flags: str, data: Any, tmp_path: Path) -> None:
     rows, labels = data[0], np.array([7, -2, 3, 1])[np.unique(data[1], return_inverse=True)[1]]

@@ -1,4 +1,4 @@
-"""`SVC`, `NuSVC` and `OneClassSVM` against scikit-learn's own."""
+"""The estimators that have a namesake, against scikit-learn's own."""
 
 from typing import Any
 
@@ -40,7 +40,7 @@ def assert_same_scores(ours: Any, theirs: Any, rows: Any) -> None:
     assert_allclose(ours.decision_function(rows), expected, atol=2e-3 * max(1, np.abs(expected).max()))
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [*NAMES, "SVR", "NuSVR"])
 def test_takes_the_same_parameters_with_the_same_defaults(name: str) -> None:
     expected = getattr(svm, name)().get_params()
     if "probability" in expected:
@@ -78,6 +78,16 @@ def test_attributes_agree(name: str, layout: Any, data: Any) -> None:
         assert_same_scores(ours, theirs, layout(rows))
 
 
+@pytest.mark.parametrize("kernel", ["rbf", "linear", rbf_kernel])
+@pytest.mark.parametrize("name", ["SVR", "NuSVR"])
+def test_regressions_agree(name: str, kernel: Any, binary: Any) -> None:
+    rows, weights = binary[0][:200], np.resize([1, 2, 0.5], 200)
+    ours, theirs = both(name, rows, np.sin(rows[:, 0]) + rows[:, 1] * rows[:, 2], weights, kernel=kernel, C=2)
+    assert_allclose(ours.predict(binary[0]), theirs.predict(binary[0]), atol=2e-3)
+    assert_allclose(ours.intercept_, theirs.intercept_, atol=2e-3)
+    assert ours.n_support_[0] == len(ours.support_) == pytest.approx(len(theirs.support_), abs=2)
+
+
 def test_linear_weights_agree(data: Any) -> None:
     ours, theirs = both("SVC", *data, kernel="linear")
     assert_allclose(ours.coef_, theirs.coef_, atol=2e-3)
@@ -103,7 +113,7 @@ def test_precomputed_and_callable_kernels_agree(name: str, data: Any) -> None:
     assert_same_scores(*both(name, rows[:200], targets[:200], kernel=rbf_kernel), rows[200:])
 
 
-def test_copies_keep_their_own_indices_and_bounds(binary: Any) -> None:
+def test_duplicates_keep_their_own_indices_and_bounds(binary: Any) -> None:
     rows, targets = np.tile(binary[0][:80], (4, 1)), np.tile(binary[1][:80], 4)
     weights = np.random.default_rng(1).choice([0, 0.5, 2], len(rows))
     ours = svids.SVC(C=0.3, gamma=0.2, tol=1e-6).fit(rows, targets, weights)

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use svids_datasets::libsvm::Libsvm;
+use svids_solvers::libsvm::number::short;
 use svids_solvers::libsvm::{ModelFile, SvmType};
 use svids_solvers::ndarray::{Array2, ArrayView1};
 use svids_solvers::{Combination, Inputs, Multiclass};
@@ -48,6 +49,15 @@ pub fn predict(model: &ModelFile, file: &Libsvm, probability: bool) -> Result<(V
     let likeliest =
         |p: ArrayView1<'_, f64>| (0..p.len()).fold(0, |best, class| if p[class] > p[best] { class } else { best });
     Ok((table.rows().into_iter().map(likeliest).map(label).collect(), table))
+}
+
+/// What LIBSVM prints of a regression's probability model.
+pub fn laplace_note(scale: f64) -> String {
+    format!(
+        "Prob. model for test data: target value = predicted value + z,\n\
+         z: Laplace distribution e^(-|z|/sigma)/(2sigma),sigma={}\n",
+        short(scale)
+    )
 }
 
 pub fn count_right(predicted: &[f64], labels: &[f64]) -> usize {

@@ -20,6 +20,8 @@ pub fn write_file(path: &Path, write: impl FnOnce(&mut BufWriter<File>) -> std::
     written.with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// A file's text, with every kind of line end as `\n`.
 pub fn read_text(path: &Path) -> Result<String> {
-    std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))
+    let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }

@@ -3,24 +3,25 @@
 use std::collections::HashMap;
 use std::fmt::Write;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use svids_datasets::libsvm::Libsvm;
 use svids_solvers::libsvm::{ModelFile, SvmType};
 use svids_solvers::{
-    Error, Estimator, Inputs, Kernel, Label, MulticlassFit, NuSvc, OneAgainstOne, OneClass, Report, Settings, Svc,
-    TrainingSet,
+    Error, Estimator, Inputs, Kernel, Label, MulticlassFit, NuSvc, NuSvr, OneAgainstOne, OneClass, RegressionFit,
+    Report, Settings, Solution, Svc, Svr, TrainingSet,
 };
 
 use super::data;
 
 /// What `svm-train` was asked to solve.
-#[derive(Clone)]
 pub struct Problem {
     pub svm_type: SvmType,
     /// `None` where the rows hold kernel values.
     pub kernel: Option<Kernel>,
     pub c: f64,
     pub nu: f64,
+    /// The half-width of epsilon-SVR's tube.
+    pub epsilon: f64,
     /// Labels with their factors on C.
     pub class_weights: Vec<(f64, f64)>,
     pub probability: bool,
@@ -44,7 +45,7 @@ impl Problem {
         let (model, support, summary) = match self.svm_type {
             SvmType::CSvc | SvmType::NuSvc => self.classify(inputs, &file.labels)?,
             SvmType::OneClass => self.one_class(inputs)?,
-            SvmType::EpsilonSvr | SvmType::NuSvr => bail!("regression (-s 3, -s 4) is not supported"),
+            SvmType::EpsilonSvr | SvmType::NuSvr => self.regress(inputs, &file.labels)?,
         };
         let entries = if self.kernel.is_some() { usize::MAX } else { 1 };
         let vectors = support.into_iter().map(|row| data::entries(file, row).take(entries).collect()).collect();
@@ -69,6 +70,29 @@ impl Problem {
         };
         let (model, support) = self.one_function(coefficients.iter().map(|value| -value), rho);
         let summary = summary(&report, None, rho, &model.coefficients);
+        Ok((model, support, summary))
+    }
+
+    fn regress(&self, inputs: Inputs<'_>, targets: &[f64]) -> Result<Solved> {
+        let (kernel, settings) = (self.any_kernel(), self.settings.clone());
+        let by_epsilon = Svr::new(kernel).c(self.c).epsilon(self.epsilon).settings(settings.clone());
+        let by_nu = NuSvr::new(kernel).c(self.c).nu(self.nu).settings(settings);
+        let solution = |RegressionFit { model, coefficients, epsilon, report }| {
+            (Solution { coefficients, bias: model.bias(), report }, epsilon)
+        };
+        let (Solution { coefficients, bias, report }, epsilon) = match (self.svm_type, inputs) {
+            (SvmType::NuSvr, Inputs::Rows(rows)) => solution(by_nu.fit(rows, targets)?),
+            (SvmType::NuSvr, Inputs::Precomputed(gram)) => by_nu.fit_gram(gram, targets, None)?,
+            (_, Inputs::Rows(rows)) => solution(by_epsilon.fit(rows, targets)?),
+            (_, Inputs::Precomputed(gram)) => by_epsilon.fit_gram(gram, targets, None)?,
+        };
+        let (model, support) = self.one_function(coefficients.into_iter(), 0.0 - bias);
+        let shares: Vec<f64> = model.coefficients.iter().map(|value| value.abs() / self.c).collect();
+        let equivalent = match self.svm_type {
+            SvmType::NuSvr => ("epsilon", epsilon),
+            _ => ("nu", shares.iter().sum::<f64>() / targets.len() as f64),
+        };
+        let summary = summary(&report, Some(equivalent), model.rho[0], &shares);
         Ok((model, support, summary))
     }
 

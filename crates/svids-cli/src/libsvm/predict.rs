@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use svids_solvers::libsvm::number::{exact, short, whole};
 use svids_solvers::libsvm::{ModelFile, ReadError, SvmType};
 
-use super::apply::{count_right, predict, regression_scores};
+use super::apply::{count_right, laplace_note, predict, regression_scores};
 use super::data;
 use super::files::{check_output, read_text, write_file};
 
@@ -63,8 +63,7 @@ pub fn run(args: &Args) -> Result<()> {
     }
     if model.svm_type.is_regression() {
         if let Some([sigma]) = model.prob_a.as_deref().filter(|_| probability) {
-            writeln!(out, "Prob. model for test data: target value = predicted value + z,")?;
-            writeln!(out, "z: Laplace distribution e^(-|z|/sigma)/(2sigma),sigma={}", short(*sigma))?;
+            out.write_all(laplace_note(*sigma).as_bytes())?;
         }
         let (error, correlation) = regression_scores(&predicted, &test.labels);
         writeln!(out, "Mean squared error = {} (regression)", short(error))?;

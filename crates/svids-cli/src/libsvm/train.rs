@@ -10,9 +10,9 @@ use svids_datasets::libsvm::Libsvm;
 use svids_eval::Splitter;
 use svids_solvers::libsvm::SvmType;
 use svids_solvers::libsvm::number::{BadNumber, real, short, whole};
-use svids_solvers::{Kernel, Settings};
+use svids_solvers::{Kernel, Settings, laplace_scale};
 
-use super::apply::{count_right, predict, regression_scores};
+use super::apply::{count_right, laplace_note, predict, regression_scores};
 use super::data;
 use super::files::{check_output, write_file};
 use super::fit::Problem;
@@ -21,7 +21,7 @@ use super::fit::Problem;
 #[derive(Debug, Parser)]
 #[command(bin_name = "svids svm-train", disable_help_flag = true, args_override_self = true)]
 pub struct Args {
-    /// 0: C-SVC, 1: nu-SVC, 2: one-class SVM
+    /// 0: C-SVC, 1: nu-SVC, 2: one-class SVM, 3: epsilon-SVR, 4: nu-SVR
     #[arg(short = 's', default_value_t = 0, value_parser = whole::<usize>)]
     svm_type: usize,
     /// 0: linear, 1: polynomial, 2: radial basis function, 3: sigmoid, 4: precomputed
@@ -39,12 +39,12 @@ pub struct Args {
     /// C; inf asks for the hard margin
     #[arg(short, default_value_t = 1.0, value_parser = unlimited, allow_hyphen_values = true)]
     cost: f64,
-    /// nu
+    /// nu, for nu-SVC, the one-class SVM and nu-SVR
     #[arg(short, default_value_t = 0.5, value_parser = real, allow_hyphen_values = true)]
     nu: f64,
-    /// Has no effect on classification
-    #[arg(short = 'p', hide = true, value_parser = real, allow_hyphen_values = true)]
-    _regression_epsilon: Option<f64>,
+    /// The half-width of epsilon-SVR's tube, within which an error costs nothing
+    #[arg(short = 'p', value_name = "EPSILON", default_value_t = 0.1, value_parser = real, allow_hyphen_values = true)]
+    tube: f64,
     /// The solver's memory in MB
     #[arg(short = 'm', value_name = "MB", value_parser = unlimited, allow_hyphen_values = true)]
     memory: Option<f64>,
@@ -60,7 +60,7 @@ pub struct Args {
     /// Multiplies C for one class, as in `-w1 5` or `-w-1 0.2`
     #[arg(short, num_args = 2, value_names = ["LABEL", "WEIGHT"], value_parser = unlimited, allow_hyphen_values = true)]
     weights: Vec<f64>,
-    /// Print the accuracy of this many folds of cross-validation, and write no model
+    /// Print the accuracy or error of this many folds of cross-validation, and write no model
     #[arg(short = 'v', value_parser = whole::<usize>)]
     folds: Option<usize>,
     /// Print no summary
@@ -121,7 +121,16 @@ impl Args {
         settings.memory_bytes = self.memory.map_or(settings.memory_bytes, bytes);
         let class_weights = self.weights.chunks_exact(2).map(|pair| (pair[0], pair[1])).collect();
         let probability = self.probability == 1;
-        Problem { svm_type, kernel, c: self.cost, nu: self.nu, class_weights, probability, settings }
+        Problem {
+            svm_type,
+            kernel,
+            c: self.cost,
+            nu: self.nu,
+            epsilon: self.tube,
+            class_weights,
+            probability,
+            settings,
+        }
     }
 
     fn model_path(&self) -> PathBuf {
@@ -147,7 +156,14 @@ pub fn run(args: &Args) -> Result<()> {
         let predicted = cross_validate(&problem, &rows, folds).with_context(in_source)?;
         return Ok(print_cross_validation(svm_type, &predicted, &rows.labels)?);
     }
-    let (model, summary) = problem.train(&rows).with_context(in_source)?;
+    let (mut model, mut summary) = problem.train(&rows).with_context(in_source)?;
+    if problem.probability && svm_type.is_regression() {
+        let predicted = cross_validate(&problem, &rows, 5).with_context(in_source)?;
+        let residuals: Vec<f64> = predicted.iter().zip(&rows.labels).map(|(value, target)| target - value).collect();
+        let scale = laplace_scale(&residuals);
+        summary += &laplace_note(scale);
+        model.prob_a = Some(vec![scale]);
+    }
     write_file(&args.model_path(), |out| write!(out, "{model}"))?;
     Ok(if args.quiet { Ok(()) } else { io::stdout().write_all(summary.as_bytes()) }?)
 }

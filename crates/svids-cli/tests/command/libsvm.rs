@@ -138,6 +138,31 @@ fn each_program_gives_the_same_probabilities_from_either_model() {
 
 #[test]
 #[ignore = "needs LIBSVM's commands (libsvm-tools)"]
+fn regression_crosses_over() {
+    let folder = Sandbox::with_clouds(&[1, 2, 4]);
+    for flags in ["-s 3 -p 0.25 -c 2", "-s 4 -n 0.37", "-s 3 -t 0"] {
+        let ours = folder.ours(&format!("svm-train -e 1e-6 {flags} train ours"));
+        let theirs = folder.theirs(&format!("svm-train -e 1e-6 {flags} train theirs"));
+        assert_eq!(figures(&ours).len(), figures(&theirs).len());
+        for ((name, a), (other, b)) in figures(&ours).into_iter().zip(figures(&theirs)) {
+            let slack = if name.ends_with("SV") { 2.0 } else { 2e-3 * b.abs().max(1.0) };
+            assert!(name == other && (a - b).abs() <= slack, "{flags}: {ours} {theirs}");
+        }
+        folder.ours(&format!("svm-train -b 1 {flags} train ours"));
+        folder.theirs(&format!("svm-train -b 1 {flags} train theirs"));
+        let [ours, theirs] = ["ours", "theirs"].map(|model| {
+            let summary = folder.ours(&format!("svm-predict -b 1 test {model} a"));
+            let expected = folder.theirs(&format!("svm-predict -b 1 test {model} b"));
+            assert_eq!(summary.lines().take(2).collect::<Vec<_>>(), expected.lines().take(2).collect::<Vec<_>>());
+            assert!(folder.numbers("a", 0).iter().zip(folder.numbers("b", 0)).all(|(a, b)| (a - b).abs() < 1e-4));
+            summary.split_once("sigma=").unwrap().1.lines().next().unwrap().parse::<f64>().unwrap()
+        });
+        assert!((ours / theirs - 1.0).abs() < 0.1, "{flags}: {ours} {theirs}");
+    }
+}
+
+#[test]
+#[ignore = "needs LIBSVM's commands (libsvm-tools)"]
 fn precomputed_kernels_cross_over() {
     let points: Vec<f64> = (0..40).map(|row| f64::from(row % 3) + f64::from(row * 7 % 11) / 8.0).collect();
     // The rows come in falling order, so a row's number is not its place.
@@ -146,14 +171,14 @@ fn precomputed_kernels_cross_over() {
         format!("{} 0:{}{}\n", row % 3, row + 1, points.iter().enumerate().map(value).collect::<String>())
     };
     let folder = Sandbox::with(&[("gram", &(0..40).rev().map(line).collect::<String>())]);
-    for flags in ["-c 3", "-s 1 -n 0.81", "-s 2 -n 0.21"] {
+    for flags in ["-c 3", "-s 1 -n 0.81", "-s 2 -n 0.21", "-s 3", "-s 4"] {
         let ours = folder.ours(&format!("svm-train -t 4 -e 1e-6 {flags} gram ours"));
         let theirs = folder.theirs(&format!("svm-train -t 4 -e 1e-6 {flags} gram theirs"));
         let objective = |summary| figures(summary).iter().filter(|(name, _)| *name == "obj").map(|f| f.1).sum::<f64>();
         assert!((objective(&ours) / objective(&theirs) - 1.0).abs() < 1e-3, "{flags}: {ours} {theirs}");
         for model in ["ours", "theirs"] {
             let summary = folder.ours(&format!("svm-predict gram {model} a"));
-            assert_eq!(summary, folder.theirs(&format!("svm-predict gram {model} b")), "{flags}");
+            assert_eq!(summary, folder.theirs(&format!("svm-predict gram {model} b")), "{flags}, {model}");
         }
     }
 }
@@ -223,6 +248,18 @@ fn a_precomputed_linear_kernel_gives_the_hand_worked_model() {
 }
 
 #[test]
+fn regression_finds_the_flattest_line_within_the_tube() {
+    let folder = Sandbox::with(&[("train", "1\n4 1:2\n"), ("test", "1\n5 1:4\n3 1:1\n")]);
+    folder.ours("svm-train -s 3 -t 0 -p 0.5 train model");
+    let summary = folder.ours("svm-predict test model out");
+    assert_eq!(folder.text("out"), "1.5\n5.5\n2.5\n");
+    assert_eq!(
+        summary,
+        "Mean squared error = 0.25 (regression)\nSquared correlation coefficient = 0.923077 (regression)\n"
+    );
+}
+
+#[test]
 fn flags_take_numbers_as_c_spells_them() {
     let folder = Sandbox::with(&[("line", LINE), ("mixed", "1 1:1\n2 1:2\n1 1:3\n2 1:4\n1 1:0\n2 1:5\n")]);
     folder.ours("svm-train -s 0.0 -t 1e0 -d 2.0 -g .5 -r -.5 -c 0x10 -w-1.0 +2. -m inf -h 0.0 line model");
@@ -232,7 +269,7 @@ fn flags_take_numbers_as_c_spells_them() {
     assert_eq!(folder.ours("svm-scale -l -.5 -u 1e0 line"), "-1 1:-0.5 \n1 1:0.25 \n1 1:1 \n");
     // No line separates these rows, and so small a nu leaves no margin.
     folder.ours("svm-train -s 1 -n 0.01 -t 0 mixed model");
-    assert!(folder.ours("svm-predict mixed model out").contains("(4/6)"));
+    assert!(folder.ours("svm-predict mixed model out").contains("(4/6)"), "{}", folder.text("model"));
 }
 
 #[test]
@@ -305,7 +342,11 @@ fn a_damaged_model_is_refused_with_its_line() {
         let folder = Sandbox::with(&[("line", LINE), ("model", &LINE_MODEL.replace(from, to))]);
         folder.fails("svm-predict line model out", &[place]);
     }
-    for model in [&format!("\u{feff}{}\r\n", LINE_MODEL.replace('\n', "\r\n")), LINE_MODEL.trim_end()] {
+    for model in [
+        &format!("\u{feff}{}\r\n", LINE_MODEL.replace('\n', "\r\n")),
+        LINE_MODEL.trim_end(),
+        &LINE_MODEL.replace('\n', "\r"),
+    ] {
         let folder = Sandbox::with(&[("line", LINE), ("model", model)]);
         assert!(folder.ours("svm-predict line model out").contains("(3/3)"));
     }

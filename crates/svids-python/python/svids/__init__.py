@@ -7,5 +7,19 @@ from ._novelty import SVDD, OneClassSVM
 from ._online import LASVM
 from ._strategies import DCTSVM, SISVM
 from ._svc import SVC, NuSVC
+from ._svr import SVR, NuSVR
 
-__all__ = ["DCTSVM", "LASVM", "SISVM", "SVC", "SVDD", "Detector", "FuzzySVC", "NuSVC", "OneClassSVM", "__version__"]
+__all__ = [
+    "DCTSVM",
+    "LASVM",
+    "SISVM",
+    "SVC",
+    "SVDD",
+    "SVR",
+    "Detector",
+    "FuzzySVC",
+    "NuSVC",
+    "NuSVR",
+    "OneClassSVM",
+    "__version__",
+]

@@ -84,6 +84,12 @@ class OneAgainstOne(Classifier, LibsvmMachine):
         with np.errstate(divide="ignore"):
             return np.asarray(np.log(self.predict_proba(X)))
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A pickle of version 0.1 has no sigmoids.
+        super().__setstate__(
+            {"probA_": np.empty(0), "probB_": np.empty(0), **state} if "dual_coef_" in state else state
+        )
+
     def _calibrates(self) -> bool:
         # scikit-learn's own default is the word "deprecated", which comes along when its parameters are copied.
         return not isinstance(self.probability, str) and bool(self.probability)
