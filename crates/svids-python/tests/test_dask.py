@@ -116,6 +116,8 @@ def test_parquet_files_whose_columns_dask_would_read_in_unlike_partitions(tmp_pa
     local = svids.SVC().fit(frame[features], frame["kind"], frame["weight"])
     assert_same_optimum(spread, local, frame[features])
     assert_array_equal(spread.support_vectors_, ROWS[spread.support_])
+    arrays = split(ROWS[:1200], 500), split(TARGETS[:1200], 700), split(frame["weight"].to_numpy(), 300)
+    assert svids.dask.fit(svids.SVC(), *arrays).objective_ == pytest.approx(local.objective_, rel=1e-5)
     assert_array_equal(svids.dask.score(local, parts[features]).compute(), local.decision_function(frame[features]))
 
 
@@ -128,9 +130,9 @@ def test_sparse_partitions(binary: Any) -> None:
 
 
 @pytest.mark.usefixtures("client")
-def test_unlike_partitions_are_refused() -> None:
+def test_unlike_lengths_are_refused() -> None:
     with pytest.raises(ValueError, match="partitioned alike"):
-        svids.dask.fit(svids.SVC(), split(ROWS, 1000), split(TARGETS, 1100))
+        svids.dask.fit(svids.SVC(), split(ROWS), split(TARGETS[:-1]))
 
 
 def test_a_grid_search_runs_on_the_workers(client: Any, binary: Any) -> None:

@@ -67,8 +67,8 @@ def fit(estimator: SVC, X: Any, y: Any, sample_weight: Any = None, *, batch: int
     if batch < 1:
         raise ValueError(f"batch must be at least 1, not {batch}")
     model: SVC = clone(estimator)
-    row_blocks, target_blocks = _blocks(X), _blocks(y)
-    weight_blocks = [None] * len(row_blocks) if sample_weight is None else _blocks(sample_weight)
+    row_blocks, target_blocks = _blocks_like(X, X), _blocks_like(y, X)
+    weight_blocks = [None] * len(row_blocks) if sample_weight is None else _blocks_like(sample_weight, X)
     if not len(row_blocks) == len(target_blocks) == len(weight_blocks):
         raise ValueError("X, y and sample_weight must be partitioned alike")
     parts = get_client().persist(list(map(dask.delayed(_Part.of), row_blocks, target_blocks, weight_blocks)))
@@ -76,14 +76,21 @@ def fit(estimator: SVC, X: Any, y: Any, sample_weight: Any = None, *, batch: int
     return model
 
 
-def _blocks(collection: Any) -> list[Any]:
+def _blocks_like(collection: Any, X: Any) -> list[Any]:
+    """The partitions of `collection`, with the same rows as those of `X` where that can be arranged."""
+    if isinstance(collection, da.Array) and isinstance(X, da.Array) and collection.shape[0] == X.shape[0]:
+        collection = collection.rechunk({0: X.chunks[0]})
+    # The optimiser merges small Parquet partitions by the columns that are read, so X and y would no longer match.
+    return _blocks(collection, optimise=isinstance(collection, da.Array))
+
+
+def _blocks(collection: Any, *, optimise: bool = True) -> list[Any]:
     """The partitions of whole rows."""
     if not dask.is_dask_collection(collection):
         raise TypeError(f"expected a Dask array or DataFrame, not {type(collection).__name__}")
     if isinstance(collection, da.Array) and collection.ndim == 2 and collection.numblocks[1] > 1:
         collection = collection.rechunk({1: -1})
-    # The optimiser merges small Parquet partitions by the columns that are read, so X and y would no longer match.
-    return list(np.ravel(collection.to_delayed(optimize_graph=isinstance(collection, da.Array))))
+    return list(np.ravel(collection.to_delayed(optimize_graph=optimise)))
 
 
 def _detect(frame: Any, detector: Detector) -> Any:

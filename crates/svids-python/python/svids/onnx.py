@@ -37,26 +37,30 @@ def _as_namesake(model: Any) -> Any:
     check_is_fitted(model)
     if model._kernel is None:
         raise ValueError("ONNX has no precomputed or callable kernels")
-    twin = copy(model)
-    twin.support_vectors_, twin.dual_coef_ = dense(model.support_vectors_), dense(model.dual_coef_)
-    twin.support_, twin._gamma = np.arange(len(twin.support_vectors_)), model._kernel.get("gamma", 1.0)
-    twin.probA_, twin.probB_ = (getattr(model, name, np.empty(0)) for name in ("probA_", "probB_"))
+    namesake = copy(model)
+    namesake.support_vectors_, namesake.dual_coef_ = dense(model.support_vectors_), dense(model.dual_coef_)
+    namesake.support_, namesake._gamma = np.arange(len(namesake.support_vectors_)), model._kernel.get("gamma", 1.0)
+    namesake.probA_, namesake.probB_ = (getattr(model, name, np.empty(0)) for name in ("probA_", "probB_"))
     if isinstance(model, svids.SVDD):
         if model.kernel != "rbf":
             raise ValueError("ONNX can express SVDD only with the RBF kernel")
         # Under this kernel every row has the length 1, so the sphere cuts them as a hyperplane does.
-        squared_length = twin.dual_coef_ @ rbf_kernel(twin.support_vectors_, gamma=twin._gamma) @ twin.dual_coef_[0]
-        twin.dual_coef_, twin.intercept_ = 2 * twin.dual_coef_, model.intercept_ - 1 - squared_length
-    return twin
+        squared_length = (
+            namesake.dual_coef_ @ rbf_kernel(namesake.support_vectors_, gamma=namesake._gamma) @ namesake.dual_coef_[0]
+        )
+        namesake.dual_coef_, namesake.intercept_ = 2 * namesake.dual_coef_, model.intercept_ - 1 - squared_length
+    return namesake
 
 
 def _parse(scope: Any, model: Any, inputs: Any, custom_parsers: Any = None) -> Any:
-    twin = _as_namesake(model)
+    namesake = _as_namesake(model)
     if not is_classifier(model):
-        return _parse_sklearn_simple_model(scope, twin, inputs, custom_parsers)
+        return _parse_sklearn_simple_model(scope, namesake, inputs, custom_parsers)
     # Without probabilities there is no map from labels to them.
-    scope.add_options(id(twin), (scope.get_options(model) or {}) | ({} if len(twin.probA_) else {"zipmap": False}))
-    return _parse_sklearn_classifier(scope, twin, inputs, custom_parsers)
+    scope.add_options(
+        id(namesake), (scope.get_options(model) or {}) | ({} if len(namesake.probA_) else {"zipmap": False})
+    )
+    return _parse_sklearn_classifier(scope, namesake, inputs, custom_parsers)
 
 
 def _register(estimator: Any) -> None:
