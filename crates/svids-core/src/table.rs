@@ -276,7 +276,7 @@ impl Table {
             self.columns.clone_from(&first.columns);
             return self.append_all(rest);
         }
-        // Checking first leaves the table whole after an error.
+        // Checking first leaves the table unchanged after an error.
         let mut parts = vec![Vec::with_capacity(others.len()); self.columns.len()];
         for other in others {
             for (index, ((name, column), parts)) in self.columns.iter().zip(&mut parts).enumerate() {

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::{DataError, Duplicates, Label, Row, Rows, ToLabel};
 
 /// The most rows that [`TrainingSet::repeated`] makes.
-const MOST_REPEATED: f64 = 1e8;
+const MAX_REPEATED: f64 = 1e8;
 
 /// All that a learner is given: labelled rows, their weights, a warm start and unlabelled rows.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -150,7 +150,7 @@ impl<'a> TrainingSet<'a> {
         self.rows.check_finite()?;
         let mut indices = Vec::new();
         for (row, &weight) in weights.iter().enumerate() {
-            if weight.fract() != 0.0 || indices.len() as f64 + weight > MOST_REPEATED {
+            if weight.fract() != 0.0 || indices.len() as f64 + weight > MAX_REPEATED {
                 return Err(DataError::Count { row, weight });
             }
             indices.extend(std::iter::repeat_n(row, weight as usize));

@@ -50,7 +50,7 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
 
     #[test]
-    fn copies_are_exactly_the_equal_rows(table in prop::collection::vec((prop::array::uniform3(0..2_u8), 0..2_u64), 0..40)) {
+    fn duplicates_are_exactly_the_equal_rows(table in prop::collection::vec((prop::array::uniform3(0..2_u8), 0..2_u64), 0..40)) {
         let values: Vec<f32> = table.iter().flat_map(|(row, _)| row.map(f32::from)).collect();
         let dense = Rows::dense(table.len(), 3, values).unwrap();
         let mut sparse = Rows::new_sparse(3);
@@ -58,9 +58,9 @@ proptest! {
         prop_assert!(dense.iter().eq(sparse.iter()));
         prop_assert_eq!(&serde_json::from_str::<Rows>(&serde_json::to_string(&sparse).unwrap()).unwrap(), &sparse);
         for rows in [&dense, &sparse] {
-            let copies = Duplicates::find_keyed(rows, |row| table[row].1);
-            for (row, group) in copies.group_of.iter().enumerate() {
-                prop_assert_eq!(Some(copies.first_row[*group]), table.iter().position(|other| *other == table[row]));
+            let duplicates = Duplicates::find_keyed(rows, |row| table[row].1);
+            for (row, group) in duplicates.group_of.iter().enumerate() {
+                prop_assert_eq!(Some(duplicates.first_row[*group]), table.iter().position(|other| *other == table[row]));
             }
         }
     }

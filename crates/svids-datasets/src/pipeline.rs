@@ -33,7 +33,7 @@ pub(crate) fn for_each_batch<T: Send, E: From<Error>>(
     take: &mut dyn FnMut(Batch, T) -> Result<(), E>,
 ) -> Result<(), E> {
     let mut pass_on = |parsed: Receiver<(T, Batch)>| {
-        // If parsing panicked, the scope will.
+        // If the parsing thread panicked, the scope raises that panic when it ends.
         let Some((prepared, batch)) = wait_for(&parsed) else { return Ok(()) };
         batch.check()?;
         if batch.is_empty() { Ok(()) } else { take(batch, prepared) }

@@ -169,7 +169,7 @@ impl Samples {
         Ok(())
     }
 
-    /// A hash of each sample's content. Copies share it, in any data set with these columns and in any version.
+    /// A hash of each sample's content. Duplicates share it, in any data set with these columns and in any version.
     pub fn keys(&self) -> Vec<u64> {
         let rows = (0..self.len()).into_par_iter().with_min_len(1024);
         match self {
@@ -200,7 +200,7 @@ impl Samples {
     }
 
     /// The groups of identical samples.
-    pub fn copies(&self) -> Duplicates {
+    pub fn duplicates(&self) -> Duplicates {
         copies_by_key(&self.keys())
     }
 }

@@ -7,7 +7,7 @@ use crate::Error;
 pub(crate) struct Distinct {
     pub rows: Rows<'static>,
     pub labels: Vec<Label>,
-    /// All above 0.
+    /// Each merged row's total weight, which is above 0.
     pub weights: Vec<f64>,
     /// The merged row of each of the caller's; none for a row of weight 0.
     pub merged_row: Vec<Option<usize>>,

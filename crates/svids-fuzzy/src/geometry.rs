@@ -14,7 +14,7 @@ pub struct Position {
     pub distance: f64,
     /// That sphere's radius; 0 if it is too small to measure.
     pub radius: f64,
-    /// Whether it is outside that sphere. A row that holds the sphere in place is on it, and counts as inside.
+    /// Whether it is outside that sphere. A free support vector lies on the sphere, and counts as inside.
     pub outside: bool,
     /// Its distance from the hyperplane through that centre, normal to the line between the two centres. There is none
     /// if the centres coincide.
@@ -80,8 +80,8 @@ impl Sphere {
     }
 }
 
-/// Memberships are ratios of distances, so a sphere is solved to a share of its class's spread, however small that is,
-/// as far as rounding allows.
+/// Memberships are ratios of distances, so the tolerance is scaled to the class's spread, down to the limit of
+/// rounding.
 fn scaled_tolerance(kernel: Kernel, rows: &Rows<'_>, weights: &[f64], tolerance: f64) -> f64 {
     let (first, total) = (rows.row(0), weights.iter().sum::<f64>());
     let squared_distance = |row| kernel.diagonal(row) + kernel.diagonal(first) - 2.0 * kernel.value(row, first);

@@ -75,8 +75,8 @@ pub(crate) struct Scratch<T> {
 }
 
 impl<T: Real> Scratch<T> {
-    /// Runs `work` with the buffers that this thread used last. For one query, allocating would cost more than
-    /// computing.
+    /// Runs `work` with the buffers that this thread used last. For one query, allocating new ones would take longer
+    /// than computing its kernel values.
     pub fn with(work: impl FnOnce(&mut Self)) {
         thread_local!(static CACHED: Cell<Option<Box<dyn Any>>> = const { Cell::new(None) });
         let cached = CACHED.try_with(Cell::take).ok().flatten();

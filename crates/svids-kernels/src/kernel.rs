@@ -1,10 +1,7 @@
-use ndarray::Array2;
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use svids_core::{DataError, Row, Rows};
 
-use crate::basis::{Basis, QUERIES};
-use crate::{Block, Error};
+use crate::Error;
 
 /// The most that rounding may move a value, in units of the kernel's length scale `1 / sqrt(gamma)`. That moves a
 /// decision value by well under the default tolerance, and is first reached a few hundred such units from the origin.
@@ -53,8 +50,8 @@ impl Kernel {
         }
     }
 
-    /// Whether rounding `row` to `f32` would matter to this kernel's values, as with large offsets or values out of
-    /// the range of `f32`. Such a row is computed with in `f64`, and any other is rounded first.
+    /// Whether rounding `row` to `f32` would matter to this kernel's values, as with large offsets or values out of the
+    /// range of `f32`. Such a row stays in `f64`, and any other is rounded first.
     #[inline]
     pub fn needs_f64(self, row: Row<'_>) -> bool {
         matches!(row, Row::Double(_)) && !self.tolerates(row.rounding_error())
@@ -119,29 +116,6 @@ impl Kernel {
             Self::Linear => self.diagonal(row),
             Self::Rbf { .. } | Self::Sigmoid { .. } => 1.0,
         }
-    }
-
-    /// Every `K(a_i, b_j)`, computed in `f64`.
-    pub fn matrix<'a, 'b>(self, a: impl Into<Rows<'a>>, b: impl Into<Rows<'b>>) -> Result<Array2<f64>, Error> {
-        self.matrix_of(&self.narrow(a.into()), &self.narrow(b.into()))
-    }
-
-    fn matrix_of(self, a: &Rows<'_>, b: &Rows<'_>) -> Result<Array2<f64>, Error> {
-        self.check()?;
-        b.check_finite()?;
-        check_queries(a, b)?;
-        let basis = Basis::<f64>::of(self, &b.iter().collect::<Vec<_>>());
-        let queries: Vec<Row<'_>> = a.iter().collect();
-        let mut values = vec![0.0; a.len() * b.len()];
-        values.par_chunks_mut(QUERIES * b.len().max(1)).zip(queries.par_chunks(QUERIES)).for_each(|(out, queries)| {
-            let mut padded = vec![Block::splat(0.0); queries.len() * basis.blocks()];
-            basis.fill(queries, 0, &mut padded);
-            for (out, padded) in out.chunks_mut(b.len()).zip(padded.chunks(basis.blocks())) {
-                out.copy_from_slice(&Block::flat(padded)[..b.len()]);
-            }
-        });
-        let values = Error::unless_overflowed(values)?;
-        Ok(Array2::from_shape_vec((a.len(), b.len()), values).expect("one value for each pair"))
     }
 
     /// Whether the kernel is a function of the distance, not of the dot product.

@@ -7,6 +7,7 @@ mod function;
 mod inner;
 mod kernel;
 pub mod linear;
+mod matrix;
 mod order;
 mod panels;
 mod pattern;

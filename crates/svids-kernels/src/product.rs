@@ -13,7 +13,7 @@ const PARTS: usize = 16;
 /// The most queries that a thread takes at a time.
 const MAX_SHARE: usize = 1024;
 
-/// The most queries that are sorted together. So few are still in the processor's cache when they are computed.
+/// The most queries that are sorted together. This many are still in the processor's cache when they are computed.
 const ORDERED: usize = 32_768;
 
 /// The most entries of the linear kernel's weight vectors. Beyond it, the linear kernel is treated like any other.

@@ -9,8 +9,9 @@ use rayon::prelude::*;
 use svids::{Batch, CallTraces, History, Samples};
 use svids_datasets::Symbols;
 
+use crate::error::invalid;
 use crate::matrix::{Array, NewArray};
-use crate::{invalid, threads};
+use crate::threads;
 
 /// Rows of a DataFrame that are turned into one batch of records.
 const BATCH: usize = 4096;

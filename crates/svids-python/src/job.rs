@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use svids_core::Control;
 use svids_solvers::{Kernel, Settings};
 
-use crate::invalid;
+use crate::error::invalid;
 
 /// What `KernelMachine._job` writes.
 #[derive(Deserialize)]
@@ -22,7 +22,7 @@ pub struct Job<M> {
 }
 
 pub fn from_json<T: DeserializeOwned>(text: &str) -> PyResult<T> {
-    // Going through a value keeps the position in a text that users never see out of the message.
+    // Parsing by way of a `Value` keeps positions in the JSON text, which users never see, out of error messages.
     serde_json::from_str(text).and_then(serde_json::from_value).map_err(invalid)
 }
 
@@ -31,7 +31,7 @@ impl<M> Job<M> {
         self.kernel.context("this method takes no precomputed kernel")
     }
 
-    /// scikit-learn's way with a fit that stops early is a warning, which the Python side gives.
+    /// As in scikit-learn, a fit that stops early is no error. The Python side gives a warning.
     pub fn settings(&self, control: &Control) -> Settings {
         Settings {
             tolerance: self.tolerance,

@@ -3,6 +3,7 @@
 
 mod batch;
 mod detector;
+mod error;
 mod fuzzy;
 mod job;
 mod libsvm;
@@ -14,13 +15,7 @@ mod regression;
 mod strategies;
 mod threads;
 
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-
-/// Whatever the crates refuse is a bad value to Python.
-fn invalid(error: impl std::fmt::Display) -> PyErr {
-    PyValueError::new_err(error.to_string())
-}
 
 #[pymodule]
 mod _native {

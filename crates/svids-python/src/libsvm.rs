@@ -3,7 +3,7 @@
 use pyo3::prelude::*;
 use svids_solvers::libsvm::ModelFile;
 
-use crate::invalid;
+use crate::error::invalid;
 
 /// The labels come sorted, as scikit-learn has its classes.
 #[pyfunction]

@@ -6,11 +6,12 @@ use pyo3::prelude::*;
 use svids_core::{Control, Rows};
 use svids_solvers::{Combination, Kernel, KernelModel};
 
+use crate::error::invalid;
 use crate::job::from_json;
 use crate::matrix::{Array, Matrix, NewArray, View};
-use crate::{invalid, threads};
+use crate::threads;
 
-/// Rows that one decision function scores between two looks at Ctrl-C.
+/// The rows that one decision function scores between two checks for Ctrl-C.
 pub const CHUNK: usize = 1 << 15;
 
 /// A model whose decision values have the solver's signs.
@@ -61,7 +62,7 @@ fn combination(
     threads::run(py, |_| Ok(Combination::new(kernel, vectors.rows_for(kernel)?.into_owned(), coefficients)?))
 }
 
-/// Runs `work` on `chunk` rows at a time, so that Ctrl-C is heard.
+/// Runs `work` on `chunk` rows at a time, so that Ctrl-C can interrupt it.
 pub fn in_chunks<T: Send>(
     py: Python<'_>,
     kernel: Kernel,

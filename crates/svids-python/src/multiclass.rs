@@ -8,10 +8,11 @@ use serde::Deserialize;
 use svids_core::Control;
 use svids_solvers::{Error, Inputs, Kernel, MulticlassFit, NuSvc, OneAgainstOne, Pairwise, Sigmoid, Svc};
 
+use crate::error::invalid;
 use crate::job::{Job, Report, from_json};
 use crate::matrix::{Array, Matrix, NewArray, optional};
 use crate::model::{CHUNK, in_chunks};
-use crate::{invalid, threads};
+use crate::threads;
 
 /// C-SVC has `c`, and nu-SVC has `nu`.
 #[derive(Deserialize)]

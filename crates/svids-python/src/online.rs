@@ -5,10 +5,11 @@ use serde::Deserialize;
 use svids_core::{Control, DataError};
 use svids_solvers::{OnlineSvm, Schedule};
 
+use crate::error::invalid;
 use crate::job::{Job, from_json};
 use crate::matrix::{Array, Matrix, labels};
 use crate::model::{Parts, parts};
-use crate::{invalid, threads};
+use crate::threads;
 
 #[derive(Deserialize)]
 struct Costs {

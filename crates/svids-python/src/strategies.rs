@@ -21,7 +21,7 @@ struct Method<P> {
 
 impl<P> Job<Method<P>> {
     fn svc(&self, control: &Control) -> Result<Svc> {
-        // A strategy hands out no solver's report, so a solve that stops early must be an error.
+        // A strategy does not return the solver's report, so a solve that stops early must be an error.
         let settings = svids_solvers::Settings { accept_unconverged: false, ..self.settings(control) };
         Ok(Svc::new(self.own_kernel()?).c(self.method.c).settings(settings))
     }

@@ -1,4 +1,4 @@
-//! Runs work on the package's own threads, while Python goes on and Ctrl-C is heard.
+//! Runs work on the package's own threads, without the GIL, and stops it on Ctrl-C.
 
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Mutex, PoisonError};
@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use svids_core::Control;
 
-use crate::invalid;
+use crate::error::invalid;
 
 /// Runs `work` without the interpreter's lock. A signal handler's exception cancels it, and is raised once it stops.
 pub fn run<T: Send>(py: Python<'_>, work: impl FnOnce(&Control) -> anyhow::Result<T> + Send) -> PyResult<T> {

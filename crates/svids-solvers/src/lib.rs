@@ -13,6 +13,7 @@ mod path;
 mod probability;
 mod qp;
 mod regression;
+mod report;
 mod settings;
 
 pub use classify::{NuSvc, Svc};
@@ -29,7 +30,8 @@ pub use one_class::{OneClass, Svdd};
 pub use path::CostPath;
 pub use probability::{HeldOut, Sigmoid, laplace_scale};
 pub use regression::{NuSvr, RegressionFit, Svr};
-pub use settings::{Report, Settings, Stop};
+pub use report::{Report, Stop};
+pub use settings::Settings;
 pub use svids_core::{
     Control, DataError, DecisionFunction, Estimator, Label, Progress, Row, Rows, ToLabel, TrainingSet, Update,
 };

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 /// No pairwise probability is nearer than this to 0 or 1, which keeps the coupling well posed.
-const LEAST_PROBABILITY: f64 = 1e-7;
+const MIN_PROBABILITY: f64 = 1e-7;
 
 /// Platt's (1999) map from a decision value `f` to the positive class's probability, `1 / (1 + exp(a f + b))`.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -83,7 +83,7 @@ impl Sigmoid {
 /// `later(i, j)` is `r_ji` for `i < j`. The iteration stops where LIBSVM's does, so a model gives the same
 /// probabilities in both.
 pub(crate) fn couple(classes: usize, later: impl Fn(usize, usize) -> f64) -> Vec<f64> {
-    let later = |i, j| later(i, j).clamp(LEAST_PROBABILITY, 1.0 - LEAST_PROBABILITY);
+    let later = |i, j| later(i, j).clamp(MIN_PROBABILITY, 1.0 - MIN_PROBABILITY);
     match classes {
         1 => return vec![1.0],
         2 => return vec![1.0 - later(0, 1), later(0, 1)],

@@ -11,7 +11,7 @@ use crate::retrain::{check_labelled, retrain};
 const SAMPLE: usize = 2048;
 
 /// A class counts as at least this share of the other's size. One made of duplicates has no size, and so infinite density.
-const LEAST_SIZE_RATIO: f64 = 0.01;
+const MIN_SIZE_RATIO: f64 = 0.01;
 
 /// Sizes below this share of the rows' length are rounding noise.
 const NOISE: f64 = 1e-3;
@@ -50,7 +50,7 @@ impl DensityCosts {
         svids_kernels::Error::check_positive("a", self.a)?;
         let classes = Label::BOTH.map(|label| set.class(label));
         let spreads = [Spread::of(kernel, &set.rows, &classes[0])?, Spread::of(kernel, &set.rows, &classes[1])?];
-        let floor = spreads.iter().map(|spread| (LEAST_SIZE_RATIO * spread.mean).max(spread.noise)).fold(0.0, f64::max);
+        let floor = spreads.iter().map(|spread| (MIN_SIZE_RATIO * spread.mean).max(spread.noise)).fold(0.0, f64::max);
         let density = |class: usize| classes[class].len() as f64 / spreads[class].mean.max(floor);
         let smaller = usize::from(classes[1].len() <= classes[0].len());
         let mut weights = [1.0; 2];

@@ -13,7 +13,7 @@ pub struct Round {
     pub support_vectors: usize,
 }
 
-/// Is shown the first model, with an empty round, and then each round with the model after it.
+/// A callback that is given the first model with an empty round, and then each round with the model after it.
 pub type Watcher<'a> = &'a mut dyn FnMut(&Round, &KernelModel);
 
 /// Keeps the `count` items that come first by `order`, which must be total, and sorts them.

@@ -53,7 +53,8 @@ impl Bench {
     pub fn file(&self, name: &str, make: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
         let path = self.scratch.join(name);
         if !path.exists() {
-            // Keeps the extension, and keeps a later case from taking a half-made file for a whole one.
+            // The file is made under another name with the same extension, so that a later case never reads a partial
+            // one.
             let partial = self.scratch.join(format!("partial-{name}"));
             make(&partial).with_context(|| format!("cannot prepare {name}"))?;
             fs::rename(partial, &path)?;

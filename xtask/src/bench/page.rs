@@ -10,7 +10,7 @@ use super::tables;
 use crate::workspace::root;
 
 const PAGE: &str = "docs/benchmarks.md";
-/// The page is generated between these two lines, and written by hand outside them.
+/// The page is generated between these two lines, and kept as it is outside them.
 const MARKERS: [&str; 2] = ["<!-- tables: written by `cargo xtask bench --record` -->", "<!-- end of tables -->"];
 
 /// Writes the record, without cases that no longer exist, and the page's tables.

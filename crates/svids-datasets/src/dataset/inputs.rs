@@ -30,7 +30,7 @@ pub(super) enum LabelSource {
 }
 
 pub(super) enum Content {
-    /// With what was read of it on arrival.
+    /// A batch of records, with the result of preparing it on the parsing thread.
     Records(Batch, Vec<Scan>),
     Traces(Traces),
 }

@@ -158,7 +158,7 @@ impl Schema {
     /// whether `1.500` has a fraction.
     pub fn prepare(&self, reader: &mut TableReader<'_>) {
         let expected = |field: &Field| match field.kind {
-            ValueKind::Integer => Some((field.name.clone(), Expected::Whole)),
+            ValueKind::Integer => Some((field.name.clone(), Expected::Integer)),
             ValueKind::SmallReal => Some((field.name.clone(), Expected::Small)),
             ValueKind::Real => Some((field.name.clone(), Expected::Fractional)),
             _ => None,

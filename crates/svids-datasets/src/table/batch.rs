@@ -184,8 +184,8 @@ impl Batch {
         spans.get(column..).filter(|_| column < width && spans.len() == self.len() * width)
     }
 
-    /// Forgets where the fields lie, which takes more memory than a text of short numbers does, if that can be worked
-    /// out again. It is, when a record is next asked for.
+    /// Drops the positions of the fields if they can be computed again, since they take more memory than a text of
+    /// short numbers. They are recomputed when a record is next read.
     pub fn shrink(&mut self) {
         if self.separator.is_none() || self.shrunk.is_some() {
             return;
@@ -231,19 +231,19 @@ impl Batch {
                 keys.extend_from_slice(text.as_bytes());
                 // No text holds this byte.
                 keys.push(0xff);
-                // A JSON key that is absent can make a bad record of one that a null would not.
+                // An absent JSON key is not the same as a null, since only the former can make the record bad.
                 keys.extend((text.is_empty() && !record.has(run[0])).then_some(0xfe));
             }
             ends.push(keys.len());
         }
         let mut groups = HashMap::with_capacity(self.len());
-        let mut copies = Duplicates { group_of: Vec::with_capacity(self.len()), first_row: Vec::new() };
+        let mut duplicates = Duplicates { group_of: Vec::with_capacity(self.len()), first_row: Vec::new() };
         for (row, key) in ends.windows(2).enumerate() {
-            let group = *groups.entry(&keys[key[0]..key[1]]).or_insert(copies.len());
-            copies.first_row.extend((group == copies.len()).then_some(row));
-            copies.group_of.push(group);
+            let group = *groups.entry(&keys[key[0]..key[1]]).or_insert(duplicates.len());
+            duplicates.first_row.extend((group == duplicates.len()).then_some(row));
+            duplicates.group_of.push(group);
         }
-        copies
+        duplicates
     }
 
     /// A copy of some records. Panics if one does not exist.

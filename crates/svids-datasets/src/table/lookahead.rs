@@ -17,7 +17,7 @@ const SHORT_TABLE: usize = 9;
 /// What a column's numbers were like in training.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Expected {
-    Whole,
+    Integer,
     /// Some had fractions, and none reached a thousand.
     Small,
     /// Some had fractions.
@@ -39,7 +39,7 @@ pub(super) struct Lookahead {
     presumed: Option<Decimal>,
     /// The first field in each column whose value depends on the decimal mark.
     doubtful: Vec<(usize, String)>,
-    largest_whole: HashMap<usize, u64>,
+    largest_integer: HashMap<usize, u64>,
     totals: usize,
     is_decimal_settled: bool,
 }
@@ -104,8 +104,11 @@ impl Lookahead {
     }
 
     fn note(&mut self, column: usize, field: String, expected: Option<Expected>, separator: u8, is_quoted: bool) {
-        if let Ok(whole) = field.parse::<u64>() {
-            self.largest_whole.entry(column).and_modify(|largest| *largest = whole.max(*largest)).or_insert(whole);
+        if let Ok(integer) = field.parse::<u64>() {
+            self.largest_integer
+                .entry(column)
+                .and_modify(|largest| *largest = integer.max(*largest))
+                .or_insert(integer);
         } else if is_doubtful(&field) {
             let (mark, other) =
                 if field.contains(',') { (Decimal::Comma, Decimal::Point) } else { (Decimal::Point, Decimal::Comma) };
@@ -113,7 +116,7 @@ impl Lookahead {
             let presumed = match expected {
                 // Between commas, a decimal comma has to be quoted.
                 _ if separator == b',' && !is_quoted => Some(Decimal::Point),
-                Some(Expected::Whole) if !is_usual && !field.ends_with("000") => Some(other),
+                Some(Expected::Integer) if !is_usual && !field.ends_with("000") => Some(other),
                 Some(Expected::Small) => Some(mark),
                 Some(Expected::Fractional) if is_usual => Some(mark),
                 _ => None,
@@ -140,7 +143,7 @@ impl Lookahead {
     /// Refuses a field such as `8.878` whose point may well set thousands apart: semicolons separate the fields,
     /// nothing proves a decimal mark, and its column has whole numbers, all below a thousand.
     fn check_points(&self, decimal: Decimal) -> Result<(), Cause> {
-        let is_small = |column: &usize| self.largest_whole.get(column).is_some_and(|largest| *largest < 1000);
+        let is_small = |column: &usize| self.largest_integer.get(column).is_some_and(|largest| *largest < 1000);
         let mut doubtful = self.doubtful.iter().filter(|_| decimal == Decimal::LikelyComma);
         let Some((_, field)) = doubtful.find(|(at, field)| is_grouped(field, '.') && is_small(at)) else {
             return Ok(());

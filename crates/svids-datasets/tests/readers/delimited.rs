@@ -106,7 +106,7 @@ fn a_point_between_semicolons_that_may_set_thousands_apart_is_refused() {
 }
 
 #[test]
-fn copies_are_records_that_agree_in_the_given_columns() {
+fn duplicates_are_records_that_agree_in_the_given_columns() {
     for last in ["5,1,23,x", "5,\"1\",23,x"] {
         let text = format!("id,a,b,c\n1,1,23,x\n2,12,3,x\n3,1,23,y\n4,12,3,x\n{last}\n");
         let input = Input::from_reader("f", text.as_bytes(), &Options::default()).unwrap().unwrap();

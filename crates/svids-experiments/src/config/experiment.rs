@@ -63,7 +63,7 @@ impl Experiment {
 
         let plan = |full, bundled| Plan::parse(&root, &metrics, Mode { full, bundled }, kinds);
         let (real, bundled) = (plan(full, false)?, plan(full, true)?);
-        // A mistake in a `full` patch must not wait for the long run to be found.
+        // The `full` patches are checked in every mode, so that a mistake shows before the long run.
         plan(!full, false)?;
         if let Some((name, node)) = header.headline.as_ref().zip(root.get("headline"))
             && !real.views.iter().any(|view| view.is_plot() && view.name() == name)

@@ -11,7 +11,7 @@ use crate::keys::{Keys, Values, spell};
 use crate::registry::Kinds;
 use crate::trial::Trial;
 
-const MOST_TRIALS: usize = 100_000;
+const MAX_TRIALS: usize = 100_000;
 
 /// A study in one mode.
 pub struct Study {
@@ -111,8 +111,8 @@ pub fn expand_all<'a>(
         let mut drafts = vec![Draft { keys, notes: Vec::from_iter(note), settings }];
         for (axis, node) in axes.map(|axes| axes.entries()).transpose()?.unwrap_or_default() {
             let choices = choices(&axis, &node, defined.as_ref())?;
-            if choices.len() * drafts.len() * seeds.len() > MOST_TRIALS {
-                return Err(node.error(format!("the study has more than {MOST_TRIALS} trials")));
+            if choices.len() * drafts.len() * seeds.len() > MAX_TRIALS {
+                return Err(node.error(format!("the study has more than {MAX_TRIALS} trials")));
             }
             let crossed = drafts.iter().flat_map(|draft| choices.iter().map(|choice| draft.with(&axis, choice)));
             drafts = crossed.collect();

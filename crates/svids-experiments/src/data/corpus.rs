@@ -85,7 +85,7 @@ impl Corpus {
 
     /// The groups of identical rows.
     pub(super) fn duplicates(&self) -> &Duplicates {
-        self.duplicates.get_or_init(|| self.all.samples.copies())
+        self.duplicates.get_or_init(|| self.all.samples.duplicates())
     }
 
     fn read(train: &Inputs, test: Option<&Inputs>, columns: &ColumnSpec) -> Result<Self> {

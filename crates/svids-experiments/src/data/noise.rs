@@ -8,7 +8,7 @@ use crate::error::invalid;
 
 /// `data` with `noise` in it.
 pub fn with_noise(mut data: Dataset, noise: Noise, seed: u64) -> Result<Dataset> {
-    // The split has used `seed` itself.
+    // The split has used `seed` itself, so the noise takes another stream of random numbers.
     let mut draw = noise.draw(data.len(), !seed)?;
     if !draw.flipped.is_empty() {
         draw.flipped.iter().for_each(|row| data.labels[*row] = data.labels[*row].map(Label::opposite));

@@ -19,7 +19,8 @@ pub struct Split {
     train: Draw,
     pool: Option<Draw>,
     test: Draw,
-    copies_together: bool,
+    #[serde(rename = "copies_together")]
+    duplicates_together: bool,
     distinct: bool,
     swap: bool,
     /// Use only a stratified sample of this many rows, if the set has more.
@@ -85,7 +86,7 @@ struct Sampler<'a> {
     groups: Option<&'a [usize]>,
     /// By row, or by group where there are groups.
     taken: Vec<bool>,
-    /// The rows that any part may draw, rising.
+    /// The rows that any part may draw, in ascending order.
     usable: Vec<usize>,
     distinct: bool,
     /// By type of attack.
@@ -97,7 +98,7 @@ impl<'a> Sampler<'a> {
     fn new(split: &Split, corpus: &'a Corpus, seed: u64) -> Self {
         Self {
             corpus,
-            groups: split.copies_together.then(|| &corpus.duplicates().group_of[..]),
+            groups: split.duplicates_together.then(|| &corpus.duplicates().group_of[..]),
             taken: vec![false; corpus.labels.len()],
             usable: (0..corpus.labels.len()).collect(),
             distinct: split.distinct,

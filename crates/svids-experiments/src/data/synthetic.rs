@@ -46,7 +46,7 @@ pub fn bundled_kdd(seed: u64, rows: usize, part: Part) -> String {
     let mut rng = seeded(seed);
     rng.set_stream(part as u64);
 
-    // Dealing from a deck gives even the rarest type its share.
+    // Types are drawn without replacement, so that even the rarest gets its share.
     let cards = profiles.profile.iter().flat_map(|profile| std::iter::repeat_n(profile, profile.weight[part as usize]));
     let mut deck: Vec<&Profile> = cards.collect();
     let mut text = String::new();

@@ -28,7 +28,7 @@ pub fn train(spec: &Spec, data: &Dataset, context: &Context, out: &mut Outcome) 
     Ok(detector)
 }
 
-/// How far the resident memory rises above its present size. Only Linux tells.
+/// Measures how far the resident memory rises above its present size. This works only on Linux.
 struct PeakMemory {
     before: f64,
 }

@@ -14,7 +14,7 @@ pub const SECTION: &str = "section.html";
 /// Its plot at the top of that page.
 pub const HEADLINE: &str = "headline.html";
 
-/// Writes a file whole or not at all.
+/// Writes a file atomically.
 pub fn write(path: &Path, content: &str) -> Result<()> {
     let partial = path.with_added_extension("partial");
     fs::write(&partial, content).and_then(|()| fs::rename(&partial, path)).within(path.display())

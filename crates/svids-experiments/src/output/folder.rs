@@ -52,7 +52,7 @@ impl Writer {
         notes
     }
 
-    /// Adds a table, and returns it as text. Its own file stands alone, so that has every note.
+    /// Adds a table, and returns it as text. The page shows each note once, but the table's own file has all its notes.
     fn table(&mut self, name: &str, table: Table, notes: Vec<String>) -> Result<String> {
         let alone = notes.iter().fold(table.clone(), Table::note);
         self.files.extend([(format!("{name}.md"), alone.to_markdown()), (format!("{name}.csv"), alone.to_csv()?)]);

@@ -37,7 +37,7 @@ impl Journal {
         serde_json::from_str::<(String, Outcome)>(self.lines.get(key)?).ok().map(|(_, outcome)| outcome)
     }
 
-    /// Keeps `outcome`, unless it holds a plot, which a line cannot.
+    /// Records `outcome`, unless it holds a plot, which the journal cannot store.
     pub fn put(&self, key: &str, outcome: &Outcome) -> Result<()> {
         if outcome.plots.is_empty() {
             // The newline comes first, so that it also ends any half line.

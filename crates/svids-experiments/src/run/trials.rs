@@ -59,7 +59,8 @@ impl Runner<'_> {
             }
         };
         if self.is_parallel() {
-            // With a pool each, no trial's thread takes on part of another while it waits, so times stay true.
+            // Each trial has its own pool, so that a waiting thread cannot steal another trial's work and distort its
+            // time.
             let pool = |_| ThreadPoolBuilder::new().num_threads(1).stack_size(8 << 20).build();
             let pools =
                 (0..rayon::current_num_threads()).map(pool).collect::<Result<Vec<_>, _>>().map_err(Error::other)?;

@@ -190,7 +190,7 @@ impl Claim {
         if ours.by_seed.is_empty() || rival.by_seed.is_empty() {
             return Ok(comparison);
         }
-        // A bound or a published figure has no seed, and stands against every seed of the other side.
+        // A bound or a published figure has no seed, so it is paired with every seed of the other side.
         let at = |side: &Side, seed: &Option<u64>| side.by_seed.get(seed).or(side.by_seed.get(&None)).copied();
         let seeds = if ours.by_seed.contains_key(&None) { &rival.by_seed } else { &ours.by_seed }.keys();
         let (first, second): (Vec<f64>, Vec<f64>) =

@@ -61,7 +61,7 @@ impl View {
         let (over, note) = (node.take_as("over")?.unwrap_or_default(), node.take_as("note")?);
         let aggregate: Aggregate = node.take_as("aggregate")?.unwrap_or_default();
         let name = if kind == "claim" { None } else { node.take("name") };
-        // A misspelt key is reported here, on its own line, before the key that it stands for is missed.
+        // Unknown keys are checked first, so that a misspelt key is reported on its own line and not as a missing one.
         let layout = match kind {
             "table" => Layout::Table(node.parse()?),
             "plot" => Layout::Plot(node.parse()?),

@@ -108,7 +108,7 @@ impl Layout {
         let x_scale = if self.kind == Kind::Roc { 100.0 } else { 1.0 };
         let xs = positions(panel, x)?;
         let line = |(name, group): (String, Selection)| {
-            // A series that lacks the key, such as a baseline, is level.
+            // A series that lacks the key, such as a baseline, is drawn as a horizontal line.
             let at = |(position, text): &(f64, &str)| {
                 Ok((position * x_scale, estimate(&group.at(x_key, &[text]), metrics)?))
             };

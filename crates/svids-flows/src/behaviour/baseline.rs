@@ -87,7 +87,7 @@ impl Baseline {
         baseline
     }
 
-    /// Adds flows that were found to be harmless, so that their like is no longer new.
+    /// Adds flows that were found to be harmless, so that their hosts, pairs and ports are no longer new.
     pub fn extend<'a>(&mut self, flows: impl IntoIterator<Item = &'a Flow>) {
         flows.into_iter().for_each(|flow| self.remember(flow, u8::MAX));
         self.trim();

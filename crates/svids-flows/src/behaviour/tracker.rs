@@ -7,7 +7,7 @@ use super::column::Behaviour;
 use super::window::{Position, Recent, Window};
 use crate::flow::Flow;
 
-/// Training is cut into this many blocks of time, and a training flow is new if no other block has its like.
+/// Training is cut into this many blocks of time. A training flow's host, pair or port is new if no other block has it.
 const BLOCKS: usize = 4;
 const MINUTE: f64 = 60.0;
 const HOUR: f64 = 3600.0;

@@ -19,7 +19,7 @@ pub enum CaptureError {
     /// It ends within a record.
     #[error("the capture is cut off after {packets} packets")]
     CutOff {
-        /// The whole packets before that.
+        /// The complete packets before that.
         packets: u64,
     },
     /// A record is impossible.
@@ -27,7 +27,7 @@ pub enum CaptureError {
     Damaged {
         /// Where the record starts.
         offset: u64,
-        /// The whole packets before that.
+        /// The complete packets before that.
         packets: u64,
     },
 }

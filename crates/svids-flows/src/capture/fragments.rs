@@ -29,7 +29,7 @@ pub(super) struct Assembly {
 }
 
 impl Assembly {
-    /// The whole datagram, given any of its fragments.
+    /// The complete datagram, given any of its fragments.
     pub fn datagram<'a>(&'a self, part: Datagram<'a>) -> Datagram<'a> {
         Datagram { payload: &self.head, length: self.length.unwrap_or(0), fragment: None, ..part }
     }
@@ -85,7 +85,7 @@ impl Fragments {
         None
     }
 
-    /// The fragments that are part of no whole datagram.
+    /// The fragments that are part of no complete datagram.
     pub fn unjoined(&self) -> u64 {
         self.arrived - self.joined
     }

@@ -35,7 +35,7 @@ pub struct Counts {
     pub unsupported: u64,
     /// The last such link type.
     pub unsupported_link_type: Option<u16>,
-    /// IP fragments that are part of no whole datagram.
+    /// IP fragments that are part of no complete datagram.
     pub unjoined_fragments: u64,
     /// Flows that were ended early to make room for others.
     pub evicted_flows: u64,

@@ -118,7 +118,7 @@ impl OpenFlow {
             (TCP, packets) => {
                 (flow.state, flow.bytes, flow.missed_bytes) =
                     (self.tcp.state(), self.tcp.bytes(), self.tcp.missed_bytes);
-                // One side alone confirms no protocol.
+                // A protocol is confirmed only when both sides have been seen.
                 flow.service = flow.service.filter(|_| !packets.contains(&0));
             }
             (UDP, [_, 0]) => flow.state = "S0",

@@ -94,7 +94,7 @@ fn degenerate_classes_get_full_membership() {
 }
 
 #[test]
-fn a_class_with_no_row_between_the_planes_is_kept_whole() {
+fn a_class_with_no_row_between_the_planes_keeps_all_its_rows() {
     let rows = array![[-10.0_f32], [10.0], [1.0], [3.0]];
     let params = FuzzyParams { preselect: true, ..FuzzyParams::proposed() };
     let found = svc(Kernel::Linear, params).memberships(&rows, [Normal, Normal, Attack, Attack]).unwrap();

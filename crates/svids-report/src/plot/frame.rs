@@ -55,7 +55,7 @@ pub(super) fn wrapped(text: &str, width: usize, most: usize) -> Vec<String> {
 
 /// Draws the title and the legend, and returns the area left below them.
 pub(super) fn heading<'a>(root: &Area<'a>, plot: &Plot, legend: &[(&str, RGBColor)]) -> Result<Area<'a>, Error> {
-    const MOST_ENTRIES: usize = 24;
+    const MAX_ENTRIES: usize = 24;
     root.fill(&WHITE)?;
     let mut y = -6;
     for line in wrapped(&plot.title, 68, 2) {
@@ -64,7 +64,7 @@ pub(super) fn heading<'a>(root: &Area<'a>, plot: &Plot, legend: &[(&str, RGBColo
         root.draw_text(&line, &bold, (8, y))?;
     }
     let mut x = SIZE.0 as i32;
-    for (name, colour) in legend.iter().filter(|entry| !entry.0.is_empty()).take(MOST_ENTRIES) {
+    for (name, colour) in legend.iter().filter(|entry| !entry.0.is_empty()).take(MAX_ENTRIES) {
         let name = clipped(name, 40);
         let width = (name.chars().count() * CHARACTER) as i32 + 48;
         if x + width > SIZE.0 as i32 {

@@ -63,7 +63,7 @@ fn rules(chart: &mut Chart<'_, '_>, plot: &Plot, x: &Axis, y: &Axis) -> Result<(
 }
 
 fn lines(area: &Area<'_>, plot: &Plot, series: &[Series]) -> Result<(), Error> {
-    const MOST_MARKERS: usize = 16;
+    const MAX_MARKERS: usize = 16;
     let (x, y) = (across(plot, series, 0.01), Axis::fit(&plot.y, heights(series), 0.04));
     let mut chart = chart(area, plot, &x, &y)?;
     for (index, series) in series.iter().enumerate() {
@@ -75,7 +75,7 @@ fn lines(area: &Area<'_>, plot: &Plot, series: &[Series]) -> Result<(), Error> {
     }
     for (index, series) in series.iter().enumerate() {
         let mut points: Vec<_> = series.points.iter().copied().filter(|p| x.admits(p.0) && y.admits(p.1)).collect();
-        if points.len() <= MOST_MARKERS {
+        if points.len() <= MAX_MARKERS {
             chart.draw_series(points.iter().map(|point| Circle::new(*point, 5, colour(index).filled())))?;
         }
         // A ROC curve may have a million points; one for each pixel is enough.

@@ -157,7 +157,7 @@ mod tests {
         let value = |a: usize, b: usize| (a * 4096 + b) as f32;
         for budget in [0, 40_000, 600_000] {
             let (mut cache, mut rng) = (RowCache::<f32>::new(budget), svids_core::seeded(1));
-            // Each slot's identity, which outlives its number.
+            // Each slot's identity, which stays the same when the slots are renumbered.
             let (mut ids, mut hits) = (Vec::new(), 0);
             for id in 0..1500 {
                 ids.push(id);

@@ -54,7 +54,7 @@ impl LasvmParams {
     }
 }
 
-/// A row of the working set, standing for all its admitted duplicates.
+/// A row of the working set, which also represents its admitted duplicates.
 #[derive(Debug, Clone)]
 struct Member {
     row: RowBuf,

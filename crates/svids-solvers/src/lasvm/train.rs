@@ -14,7 +14,7 @@ const ROWS_BETWEEN_CHECKS: usize = 4096;
 const DROPPING_EPOCHS: usize = 2;
 
 /// The most epochs of a run to convergence.
-const MOST_EPOCHS: usize = 200;
+const MAX_EPOCHS: usize = 200;
 
 /// How often the rows are visited.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -97,7 +97,7 @@ impl OnlineSvm {
         rows.iter().try_for_each(|row| self.check_fit(row))?;
         let (epochs, converging) = match plan.epochs {
             Epochs::Fixed(epochs) => (epochs, false),
-            Epochs::UntilConverged => (MOST_EPOCHS, true),
+            Epochs::UntilConverged => (MAX_EPOCHS, true),
         };
         let budget = plan.label_budget.unwrap_or(usize::MAX);
         let total = (!converging).then(|| budget.min(epochs.saturating_mul(rows.len())));
@@ -116,7 +116,7 @@ impl OnlineSvm {
             let (count, steps) = (rows.len().min(budget - run.done), self.steps);
             (run.admitted, run.dropping) = (false, !converging || epoch < DROPPING_EPOCHS);
             match plan.selection {
-                // Once few rows are admitted, the order no longer pays for its cost.
+                // Once few rows are admitted, selecting their order costs more than it saves.
                 selection if selection != Selection::Random && run.dropping => {
                     self.select_rows(&mut run, selection, count)?
                 }

@@ -93,7 +93,7 @@ impl<'a> Header<'a> {
                 return Err(at(number, format!("{key} is given twice")));
             }
         }
-        Err(at(header.end, "this is not a whole LIBSVM model: it has no line `SV`"))
+        Err(at(header.end, "this is not a complete LIBSVM model: it has no line `SV`"))
     }
 
     /// The model without its vectors.

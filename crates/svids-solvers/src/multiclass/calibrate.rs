@@ -11,7 +11,8 @@ use crate::{Error, Settings};
 
 const FOLDS: usize = 5;
 
-/// Stratified folds, which all pairs share. Duplicates of a row fall into folds of their own, as unmerged rows would.
+/// Stratified folds, which all pairs share. The duplicates of a row are spread over the folds, as if they were
+/// unmerged.
 pub(super) struct Folds {
     /// The weight that each point has in each fold. A class's only row is in none, since no pair can do without it.
     weights: Vec<[f64; FOLDS]>,
@@ -69,9 +70,9 @@ impl Solved<'_> {
             }
             let without_fold = |at: usize| {
                 let rest = shares(at).iter().enumerate().filter(|(other, _)| *other != fold).map(|(_, w)| w).sum();
-                let (point, whole) = (self.points[at], self.points[at].weight);
-                let weight = if is_alone(at) { whole } else { rest };
-                Point { weight, start: self.solution.coefficients[at] * weight / whole, ..point }
+                let (point, total) = (self.points[at], self.points[at].weight);
+                let weight = if is_alone(at) { total } else { rest };
+                Point { weight, start: self.solution.coefficients[at] * weight / total, ..point }
             };
             let training: Vec<Point> = all.clone().map(without_fold).filter(|point| point.weight > 0.0).collect();
             let decisions = self.decide(&training, &held_out, &settings)?;
@@ -84,7 +85,7 @@ impl Solved<'_> {
     fn decide(&self, training: &[Point], held_out: &[usize], settings: &Settings) -> Result<Vec<f64>, Error> {
         let solve = |penalty: &Penalty| penalty.separate(self.matrix, training, self.positive, settings);
         let solved = match solve(self.penalty) {
-            // A fold's classes may be a little less even than the whole's.
+            // A fold's classes may be a little less even than those of all the rows.
             Err(Error::InfeasibleNu { largest, .. }) => solve(&Penalty { nu: Some(largest), ..self.penalty.clone() }),
             solved => solved,
         };

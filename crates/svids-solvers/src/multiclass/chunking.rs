@@ -58,7 +58,7 @@ impl Chunking {
         let fit = self.estimator.fit_from(&Inputs::from(rows), classes, Some(weights), &start)?;
         let solution = |(vector, row): (usize, &usize)| (ids[*row], fit.model.pairwise().of_vector(vector).to_vec());
         self.coefficients = fit.support.iter().enumerate().map(solution).collect();
-        // A row is dropped only once, so the rounds must end.
+        // A row is dropped at most once, which guarantees that the rounds end.
         let stays = |row: &usize| self.coefficients.contains_key(&ids[*row]) || !self.dropped.insert(ids[*row]);
         let kept = (0..ids.len()).filter(stays).collect();
         Ok((fit, kept))

@@ -136,7 +136,7 @@ impl Multiclass {
         Ok(Array2::from_shape_vec((inputs.len(), width), values).expect("`width` values for each row"))
     }
 
-    /// Has `each` turn a row's number and decision values into its `width` results.
+    /// Calls `each` with a row's number and decision values, to write that row's `width` results.
     pub(super) fn map<T: Clone + Default + Send>(
         &self,
         inputs: &Inputs<'_>,

@@ -7,7 +7,7 @@ use crate::probability::{Sigmoid, couple};
 use crate::{Error, KernelError};
 
 /// The most classes; the number of machines grows with its square.
-const MOST_CLASSES: usize = 2048;
+const MAX_CLASSES: usize = 2048;
 
 /// A one-against-one model without its support vectors, which are sorted by class.
 ///
@@ -32,7 +32,7 @@ pub(super) fn slot(own: usize, other: usize) -> usize {
 }
 
 pub(super) fn check_classes(classes: usize) -> Result<(), Error> {
-    let is_valid = (1..=MOST_CLASSES).contains(&classes);
+    let is_valid = (1..=MAX_CLASSES).contains(&classes);
     Ok(KernelError::check_parameter("the number of classes", classes as f64, is_valid, "from 1 to 2048")?)
 }
 

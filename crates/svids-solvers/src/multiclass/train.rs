@@ -32,12 +32,12 @@ use crate::{Error, NuSvc, Report, Settings, Stop, Svc};
 #[derive(Debug, Clone)]
 pub struct OneAgainstOne {
     kernel: Kernel,
-    /// The error is that of a parameter, and is returned by the fit.
+    /// A bad parameter is kept here as an error, which the fit returns.
     penalty: Result<Penalty, Error>,
     /// Which classes have a class weight of 0.
     weightless: Vec<bool>,
     pub(super) settings: Settings,
-    least_classes: usize,
+    min_classes: usize,
     probability_seed: Option<u64>,
 }
 
@@ -61,7 +61,7 @@ macro_rules! one_against_one {
                 let weightless: Vec<bool> = binary.class_weights.iter().map(|weight| *weight == 0.0).collect();
                 binary.class_weights.iter_mut().filter(|weight| **weight == 0.0).for_each(|weight| *weight = 1.0);
                 let (kernel, penalty, settings) = (binary.kernel, binary.penalty(), binary.settings);
-                Self { kernel, penalty, weightless, settings, least_classes: 2, probability_seed: None }
+                Self { kernel, penalty, weightless, settings, min_classes: 2, probability_seed: None }
             }
         }
 
@@ -89,7 +89,7 @@ impl OneAgainstOne {
 
     /// Gives the model at least `count` classes, even if the last ones have no rows.
     pub fn classes(self, count: usize) -> Self {
-        Self { least_classes: count, ..self }
+        Self { min_classes: count, ..self }
     }
 
     /// Trains on rows, or on their square kernel matrix. Classes are numbered from 0, and two must carry weight. A
@@ -113,7 +113,7 @@ impl OneAgainstOne {
     ) -> Result<MulticlassFit, Error> {
         let penalty = self.penalty.as_ref().map_err(Error::clone)?;
         DataError::check_length("classes", inputs.len(), classes.len())?;
-        let count = classes.iter().max().ok_or(Error::Empty)?.saturating_add(1).max(self.least_classes);
+        let count = classes.iter().max().ok_or(Error::Empty)?.saturating_add(1).max(self.min_classes);
         check_classes(count)?;
         let masked = self.without_weightless(classes, weights)?;
         let weights = masked.as_deref().or(weights);
@@ -219,7 +219,7 @@ impl Problem<'_> {
     fn solve_pair(&self, a: usize, b: usize, settings: &Settings) -> Result<Pair, Error> {
         let [has_a, has_b] = [a, b].map(|class| !self.members[class].is_empty());
         if !(has_a && has_b) {
-            // The constant machine puts every row of the class that has any on its margin.
+            // A class has no rows, so the decision function is a constant that puts the other class on its margin.
             let bias = f64::from(has_b) - f64::from(has_a);
             let sigmoid = self.folds.as_ref().map(|_| Sigmoid { a: 0.0, b: -40.0 * bias });
             let report = Report { objective: 0.0, gap: 0.0, stop: Stop::Converged, steps: 0 };

@@ -12,14 +12,15 @@ mod repair;
 mod select;
 mod sizing;
 mod smo;
+mod solver;
 mod variable;
 
 use svids_kernels::Precision;
 
-use self::decomposition::Solver;
 use self::linear::LinearMethod;
 pub(crate) use self::matrix::{Gram, Matrix};
 pub(crate) use self::repair::{follow_bounds, repair, rescaled};
+use self::solver::Solver;
 use self::variable::Kkt;
 pub(crate) use self::variable::{Variable, pair_step};
 use crate::{Error, KernelError, Report, Settings, Stop};

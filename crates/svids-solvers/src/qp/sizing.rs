@@ -2,7 +2,7 @@
 
 use svids_kernels::{Kernel, LANES, Precision};
 
-use super::decomposition::Solver;
+use super::solver::Solver;
 use super::{Kkt, Matrix, Variable};
 use crate::Error;
 

@@ -8,8 +8,8 @@ use svids_kernels::sweep::{Gradient, Step, ViolatingPair, add_scaled, curvature}
 use svids_kernels::{Block, LANES, Real};
 
 use super::cache::Cache;
-use super::decomposition::Solver;
 use super::sizing::cycles_per_step;
+use super::solver::Solver;
 use super::variable::{Kkt, Variable, pair_step};
 use crate::{Error, Stop};
 

@@ -1,3 +1,5 @@
+mod fit;
+mod params;
 mod rules;
 
 use serde::{Deserialize, Serialize};
@@ -6,47 +8,18 @@ use svids_solvers::{KernelModel, Svc};
 
 use crate::retrain::{begin_round, check_labelled, retrain, support_vectors};
 use crate::{Error, Round, Watcher};
+pub use fit::IncrementalFit;
+pub use params::{IncrementalParams, Rule};
 use rules::Pool;
 
 /// The rounds that cover a batch when `k` is not given.
 const ROUNDS: usize = 32;
 
-/// How the rows of a new batch are chosen for training.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Rule {
-    /// SISVM: examine the `k` rows most similar to either class's support vectors, and add those whose label is not
-    /// that of the more similar class. Every row is examined once.
-    #[default]
-    Sisvm,
-    /// SISVM's order, but add the examined rows that lie inside the margin or beyond it.
-    SisvmMargin,
-    /// PISVM, reconstructed from its abstract: of the rows that violate the margin, add those of each class that are
-    /// least probable for it, judged by their distances to the class centres.
-    Pisvm,
-    /// Add the `k` rows that violate the KKT conditions most, until none does.
-    Kkt,
-    /// Add `k` rows at random.
-    Random,
-}
-
-/// How [`Incremental`] takes in a batch.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct IncrementalParams {
-    /// Which rows are added.
-    pub rule: Rule,
-    /// The rows examined in a round. The paper's is 2; unless given, a 32nd of the batch, and at least 2.
-    pub k: Option<usize>,
-    /// Stop once this many rows of the batch have been added.
-    pub budget: Option<usize>,
-}
-
 /// An SVM that trains on all of its first set, and on chosen rows of each later batch.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Incremental {
-    /// The SVM that is retrained. Its control hears of the rounds under the stage `"round"`.
+    /// The SVM that is retrained. Rounds are reported to its control as the stage `"round"`.
     pub svc: Svc,
     /// How a batch is taken in.
     #[serde(default)]
@@ -55,19 +28,6 @@ pub struct Incremental {
     #[serde(default)]
     pub seed: u64,
 }
-
-/// A trained [`Incremental`].
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct IncrementalFit {
-    /// The model.
-    pub model: KernelModel,
-    /// The first set and then the rows added, in order, with their dual coefficients as its warm start.
-    pub set: TrainingSet<'static>,
-    /// The rounds of the last update.
-    pub history: Vec<Round>,
-}
-
-svids_solvers::impl_decision_function!(IncrementalFit, model);
 
 impl Incremental {
     /// SISVM around `svc`.
@@ -101,7 +61,7 @@ impl Incremental {
         earlier.set.check()?;
         batch.check()?;
         batch.rows.check_finite()?;
-        let mut pool = Pool::new(batch, self);
+        let mut pool = Pool::new(batch, &self.svc, self.params.rule, self.seed);
         let total = pool.len();
         let k = self.params.k.unwrap_or(total.div_ceil(ROUNDS).max(2));
         let mut budget = self.params.budget.unwrap_or(usize::MAX);

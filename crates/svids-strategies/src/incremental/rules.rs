@@ -5,7 +5,8 @@ use svids_core::{Label, Rows, TrainingSet, seeded};
 use svids_kernels::summed_distances;
 use svids_solvers::Svc;
 
-use super::{Incremental, IncrementalFit, Rule};
+use super::fit::IncrementalFit;
+use super::params::Rule;
 use crate::Error;
 use crate::density::Spread;
 use crate::retrain::pick;
@@ -24,13 +25,12 @@ pub(super) struct Pool<'a> {
 }
 
 impl<'a> Pool<'a> {
-    pub fn new(batch: &'a TrainingSet<'a>, estimator: &'a Incremental) -> Self {
+    pub fn new(batch: &'a TrainingSet<'a>, svc: &'a Svc, rule: Rule, seed: u64) -> Self {
         let mut waiting: Vec<usize> = (0..batch.len()).filter(|row| batch.weight(*row) > 0.0).collect();
-        let rule = estimator.params.rule;
         if rule == Rule::Random {
-            waiting.shuffle(&mut seeded(estimator.seed));
+            waiting.shuffle(&mut seeded(seed));
         }
-        Self { rows: &batch.rows, labels: &batch.labels, rule, svc: &estimator.svc, waiting, disagrees: None }
+        Self { rows: &batch.rows, labels: &batch.labels, rule, svc, waiting, disagrees: None }
     }
 
     pub fn len(&self) -> usize {

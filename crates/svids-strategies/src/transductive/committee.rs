@@ -24,7 +24,7 @@ pub enum Costs {
     Plain,
 }
 
-/// What the methods set.
+/// The settings in which DC-TSVM and PTSVM differ.
 pub(super) struct Rules {
     pub members: usize,
     pub costs: Costs,
@@ -34,11 +34,11 @@ pub(super) struct Rules {
     pub max_rounds: usize,
 }
 
-/// The members' opinion of one unlabelled row.
+/// The members' vote on one unlabelled row.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Vote {
     pub row: usize,
-    /// The members outvoted. With two classes, the vote entropy rises with this alone.
+    /// The number of members in the minority. With two classes, the vote entropy depends on this alone.
     pub dissent: usize,
     /// The sum of the decision values.
     pub sum: f64,
@@ -166,7 +166,7 @@ pub(super) fn run(
     })
 }
 
-/// The same error whichever thread fails first.
+/// Errors are taken in order, so the result does not depend on which thread fails first.
 fn first_error<T>(results: Vec<Result<T, Error>>) -> Result<Vec<T>, Error> {
     results.into_iter().collect()
 }

@@ -34,7 +34,7 @@ macro_rules! transductive_estimator {
         #[derive(Debug, Clone, Serialize, Deserialize)]
         #[serde(deny_unknown_fields)]
         pub struct $name {
-            /// The SVM that is retrained. Its control hears of the rounds under the stage `"round"`.
+            /// The SVM that is retrained. Rounds are reported to its control as the stage `"round"`.
             pub svc: Svc,
             /// The method's own parameters.
             #[serde(default)]

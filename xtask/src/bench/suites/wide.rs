@@ -31,7 +31,7 @@ pub fn cases() -> Vec<Case> {
     cases.into_iter().map(|case| case.target(1.0)).collect()
 }
 
-/// Where set-up cost rules, scikit-learn's single thread is a contender too.
+/// Where the cost of setting up dominates, scikit-learn's single thread is a contender too.
 fn tiny(name: &str, rows: usize) -> Case {
     let task = Task::rbf(Data::NslKddSample(rows), 10.0, 1.0);
     let peers = [task.libsvm(), task.script("scikit-learn", "sklearn", 200)].into_iter().chain(task.intelex().pop());

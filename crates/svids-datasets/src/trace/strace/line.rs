@@ -72,8 +72,8 @@ impl<'t> Line<'t> {
         self.body.ends_with("...>")
     }
 
-    /// Whether it is a whole line about a call, and not one that other output has broken.
-    pub fn is_whole(&self) -> bool {
+    /// Whether it is a complete line about a call, and not one that other output has broken.
+    pub fn is_complete(&self) -> bool {
         self.is_suspended() || self.result().is_some()
     }
 
@@ -141,5 +141,5 @@ pub(super) fn is_exit(call: &str) -> bool {
 
 pub(crate) fn looks_like(text: &str) -> bool {
     let line = Line::split(text);
-    line.call().or(line.resumed()).is_some() && line.is_whole() || line.is_exit() || line.is_message()
+    line.call().or(line.resumed()).is_some() && line.is_complete() || line.is_exit() || line.is_message()
 }

@@ -49,7 +49,7 @@ impl Parser {
         };
 
         // Inside a broken line, text that merely looks like the start of a call is the program's own.
-        if let Some(call) = line.call().filter(|_| self.broken.is_none() || line.is_whole()) {
+        if let Some(call) = line.call().filter(|_| self.broken.is_none() || line.is_complete()) {
             if let Err(cause) = checked_name(call) {
                 return Ok(Err(cause));
             }
@@ -91,8 +91,8 @@ impl Parser {
             self.broken.take_if(|_| line.body.starts_with("= "));
         } else if line.starts_summary() {
             self.in_summary = true;
-        } else if !(line.is_message() || line.is_detail() || line.is_whole() || self.in_summary || self.writes > 0) {
-            // A whole line with no start is the end of a call, which -z and -Z print without `<... resumed>`.
+        } else if !(line.is_message() || line.is_detail() || line.is_complete() || self.in_summary || self.writes > 0) {
+            // A complete line with no start is the end of a call, which -z and -Z print without `<... resumed>`.
             return Ok(Err(Cause::expected("a line of strace output", raw.trim_ascii())));
         }
 

@@ -1,0 +1,9 @@
+//! The crates' errors as Python exceptions.
+
+use pyo3::PyErr;
+use pyo3::exceptions::PyValueError;
+
+/// Turns any error of the crates into a `ValueError`.
+pub(crate) fn invalid(error: impl std::fmt::Display) -> PyErr {
+    PyValueError::new_err(error.to_string())
+}
