@@ -1,5 +1,6 @@
 """`Detector` against the command that wrote its model."""
 
+import json
 import pickle
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
+from conftest import run_svids
 from numpy.testing import assert_array_equal
 
 from svids import Detector
@@ -43,6 +46,17 @@ def test_other_dtypes_and_libraries_score_alike(flows: Any) -> None:
         assert detector.detect(form)["score"].to_numpy() == pytest.approx(detector.scores(frame), rel=1e-5)
     with pytest.raises(TypeError, match="pandas, polars or pyarrow"):
         detector.detect(frame.to_numpy())
+
+
+@pytest.mark.parametrize("unit", ["ms", "us", "ns"])
+def test_durations_in_parquet_are_seconds_whoever_wrote_them(flows: Any, tmp_path: Path, unit: str) -> None:
+    frame = pd.read_csv(flows.log)
+    frame["seconds"] = pd.to_timedelta((1000 * frame["seconds"]).round(), unit="ms").astype(f"m8[{unit}]")
+    frame.to_parquet(tmp_path / "pandas")
+    pq.write_table(pa.Table.from_pandas(frame).replace_schema_metadata(None), tmp_path / "arrow")
+    pytest.importorskip("polars").from_pandas(frame).write_parquet(tmp_path / "polars")
+    scores = [json.loads(line)["score"] for line in run_svids("detect", "--all", flows.model, tmp_path).splitlines()]
+    assert scores == 3 * [verdict["score"] for verdict in flows.verdicts]
 
 
 def test_a_series_without_a_header_keeps_its_windows_across_batches(series: Any) -> None:

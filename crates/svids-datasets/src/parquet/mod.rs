@@ -4,6 +4,7 @@
 //! and give the same results.
 
 mod column;
+mod durations;
 mod rows;
 mod value;
 

@@ -4,11 +4,10 @@ use std::io::{self, Cursor, Read};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use parquet::errors::{ParquetError, Result};
-use parquet::file::metadata::FileMetaData;
 use parquet::file::reader::{FileReader, SerializedFileReader};
-use serde_json::Value;
 
 use super::column::{self, Column};
+use super::durations;
 use super::value::Meaning;
 use crate::walk::Stream;
 use crate::{Cause, Columns, Declared, Format, limits};
@@ -35,12 +34,6 @@ fn guarded<T>(work: impl FnOnce() -> Result<T>) -> io::Result<T> {
     outcome.map_err(|error| io::Error::other(format!("the Parquet file is truncated or unreadable: {error}")))
 }
 
-/// What pandas says about the frame that it saved; null for other writers' files.
-fn pandas_metadata(metadata: &FileMetaData) -> Value {
-    let entry = metadata.key_value_metadata().into_iter().flatten().find(|entry| entry.key == "pandas");
-    entry.and_then(|entry| serde_json::from_str(entry.value.as_deref()?).ok()).unwrap_or_default()
-}
-
 pub(crate) fn open(stream: Stream<'_>) -> Result<(Columns, Rows), Cause> {
     let file: Box<dyn FileReader> = match stream.file {
         Some(file) => {
@@ -56,16 +49,11 @@ pub(crate) fn open(stream: Stream<'_>) -> Result<(Columns, Rows), Cause> {
         }
     };
     let metadata = file.metadata().file_metadata();
-    let pandas = pandas_metadata(metadata);
-    let frame_columns = pandas["columns"].as_array().map_or(&[][..], Vec::as_slice);
-    let durations: Vec<_> =
-        frame_columns.iter().filter(|c| c["numpy_type"].as_str().is_some_and(|t| t.starts_with("timedelta"))).collect();
-
+    let durations = durations::units(metadata);
     let (mut columns, mut leaves) = (Columns::new(Format::Parquet), Vec::new());
     for (index, leaf) in metadata.schema_descr().columns().iter().enumerate() {
         let name = column::name(leaf);
-        let duration = durations.iter().find(|column| column["field_name"] == *name);
-        let meaning = Meaning::of(leaf, duration.and_then(|column| column["numpy_type"].as_str()));
+        let meaning = Meaning::of(leaf, durations.get(&name).copied());
         // These are what pandas and Dask call an index that has no name.
         if meaning.is_time() || !(name.starts_with("__index_level_") || name == "__null_dask_index__") {
             columns.push(&name, meaning.is_time().then_some(Declared::Time))?;

@@ -24,18 +24,22 @@ pub(super) enum Meaning {
 }
 
 impl Meaning {
-    /// `pandas_type` is the only record of a duration's unit, as Parquet has no such type.
-    pub fn of(column: &ColumnDescriptor, pandas_type: Option<&str>) -> Self {
+    /// `duration` is the unit that the writer's metadata gives to a column of durations.
+    pub fn of(column: &ColumnDescriptor, duration: Option<i128>) -> Self {
+        match (Self::declared(column), duration) {
+            // fastparquet stores a duration as a time of day, in a unit of its own.
+            (Self::TimeOfDay { unit }, Some(_)) | (_, Some(unit)) => Self::Duration { unit },
+            (meaning, None) => meaning,
+        }
+    }
+
+    fn declared(column: &ColumnDescriptor) -> Self {
         use ConvertedType::*;
         let nanoseconds = |unit: &TimeUnit| match unit {
             TimeUnit::MILLIS => 1_000_000,
             TimeUnit::MICROS => 1_000,
             TimeUnit::NANOS => 1,
         };
-        let duration = pandas_type.and_then(|name| name.strip_prefix("timedelta64[")?.strip_suffix(']'));
-        if let Some(power) = ["ns", "us", "ms", "s"].iter().position(|unit| Some(*unit) == duration) {
-            return Self::Duration { unit: 1000_i128.pow(power as u32) };
-        }
         // Older files have only a converted type.
         match (column.logical_type_ref(), column.converted_type()) {
             (Some(LogicalType::Timestamp(stamp)), _) => Self::Timestamp { unit: nanoseconds(&stamp.unit) },
