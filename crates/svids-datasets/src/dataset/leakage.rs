@@ -9,6 +9,8 @@ use crate::{ColumnSpec, Error, ExcludedColumn, ExclusionReason, Samples, column_
 
 /// Fewer records of a class can agree with a feature by chance.
 const FEWEST: u64 = 5;
+/// What a second label may call normal records, besides the usual labels.
+const HARMLESS: [&str; 9] = ["", "none", "false", "no", "n", "good", "clean", "legit", "legitimate"];
 
 /// Leaves out the columns that, under any name, are a second label.
 pub(super) fn drop_second_labels(data: &mut Dataset, spec: &ColumnSpec) -> Result<(), Error> {
@@ -58,7 +60,8 @@ fn numbers_repeat(name: &Name, numbers: &[f64], labels: &[Option<Label>]) -> boo
         let normal = rows.clone().find(|(_, label)| !label.is_attack()).map(|(row, _)| numbers[row]);
         rows.clone().all(|(row, label)| (Some(numbers[row]) == normal) != label.is_attack())
     };
-    [[0.0, 1.0], [1.0, 0.0], [-1.0, 1.0], [1.0, -1.0]].iter().any(is_coded) || name.may_be_label() && has_normal_code()
+    [[0.0, 1.0], [1.0, 0.0], [-1.0, 1.0], [1.0, -1.0]].iter().any(is_coded)
+        || name.hints_at_label() && has_normal_code()
 }
 
 /// Whether no word occurs in both classes, and the name or the words speak of labels. A real feature can separate the
@@ -69,13 +72,12 @@ fn words_repeat(name: &Name, words: &Symbols, labels: &[Option<Label>], types: &
         return false;
     }
     let of_class = |label| words.names().iter().zip(&classes).filter(move |(_, class)| **class == Some(label));
-    let says_normal =
-        |word: &str| means_normal(word) || ["", "none", "false", "no"].contains(&canonical(word).as_str());
+    let says_normal = |word: &str| means_normal(word) || HARMLESS.contains(&canonical(word).as_str());
     let says_label = |word: &str| {
         ["normal", "benign", "attack", "malicious", "malware", "anomal"].iter().any(|part| word.contains(part))
             || types.names().iter().any(|attack| !attack.is_empty() && attack.eq_ignore_ascii_case(word))
     };
-    name.may_be_label()
+    name.hints_at_label()
         || of_class(Label::Normal).all(|(word, _)| says_normal(word))
         || words.names().iter().any(|word| says_label(word))
 }

@@ -45,11 +45,13 @@ pub(crate) fn infer(batches: &[Scanned<'_>], spec: &ColumnSpec, has_labels: bool
     let times = profiles.iter().zip(&reasons).filter(|(_, reason)| **reason == Some(ExclusionReason::Time));
     let clocks = times.take(4).map(|(profile, _)| profile.head());
     let clocks: Vec<Vec<f64>> = clocks.filter(|clock| clock.iter().any(|time| time.is_finite())).collect();
+    let host = names::best_of(&columns, names::HOSTS).map(|at| columns[at].name.as_str());
     reasons.par_iter_mut().zip(&profiles).for_each(|(reason, profile)| {
         let comes_with_labels = || profile.name.may_be_label() && is_sometimes_absent(&profile.column.name, batches);
+        let counts_per_host = || host.is_some_and(|host| profile.counts_per_host(host));
         if label.is_some() && profile.name.is_second_label() || comes_with_labels() {
             *reason = Some(ExclusionReason::Label);
-        } else if reason.is_none() && profile.follows_clock(&clocks) {
+        } else if reason.is_none() && (profile.follows_clock(&clocks) || counts_per_host()) {
             *reason = Some(ExclusionReason::Counter);
         }
     });

@@ -77,6 +77,11 @@ impl Name {
         self.is(LABELS) || says_label && !self.joined.ends_with("flowlabel")
     }
 
+    /// Whether a column of this name is a label if it also separates the classes.
+    pub(crate) fn hints_at_label(&self) -> bool {
+        self.may_be_label() || self.is("type category y") || self.has("attack class verdict truth threat malicious")
+    }
+
     /// Whether a column of this name gives the label away when it stands beside one.
     pub(super) fn is_second_label(&self) -> bool {
         self.may_be_label() && !self.is_weak_label() || self.is(SECOND_LABELS)

@@ -3,7 +3,7 @@
 use std::hash::Hash;
 use std::net::{IpAddr, SocketAddr};
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::category::is_missing;
 use super::names::Name;
@@ -156,22 +156,62 @@ impl<'a> Profile<'a> {
             let is_named = name.has("offset elapsed uptime relative since seq sequence cumulative");
             let rises_often = 10 * steps.iter().filter(|step| **step > 0.0).count() >= steps.len();
             let may_count = is_rising && rises_often && !name.is_level();
-            (is_named && is_trending || may_count && self.is_counter(is_whole)).then_some(ExclusionReason::Counter)
+            (is_named && is_trending || may_count && self.is_counter()).then_some(ExclusionReason::Counter)
         }
     }
 
-    /// Whether the whole column only accumulates. A trending metric also falls, and a column that the table is sorted
-    /// by rises mostly at its ends.
-    fn is_counter(&self, is_whole: bool) -> bool {
-        let values: Vec<f64> = self.values().flatten().copied().filter(|value| value.is_finite()).collect();
-        let steps: Vec<f64> = values.windows(2).map(|pair| pair[1] - pair[0]).collect();
+    /// Whether the whole column only accumulates.
+    fn is_counter(&self) -> bool {
+        self.accumulates(&[self.values().flatten().copied().filter(|value| value.is_finite()).collect()])
+    }
+
+    /// Whether the column only accumulates for each of the hosts that the column `host` names.
+    pub(super) fn counts_per_host(&self, host: &str) -> bool {
+        if self.words > 0 || self.name.is_level() || self.column.declared == Some(Declared::Symbol) {
+            return false;
+        }
+        let (mut hosts, mut seen, mut rises, mut falls) = (HashMap::<&str, Vec<f64>>::default(), 0, 0, 0);
+        for Scanned { batch, .. } in self.batches {
+            let columns = batch.columns();
+            let Some((own, host)) = columns.position(&self.column.name).zip(columns.position(host)) else { continue };
+            for record in batch.records() {
+                let Cell::Number(value) = record.cell(own) else { continue };
+                let values = hosts.entry(record.text(host)).or_default();
+                let before = values.last().copied().unwrap_or(value);
+                values.push(value);
+                seen += 1;
+                rises += usize::from(value > before);
+                falls += usize::from(value < before);
+                // Most columns show early that they are no counters.
+                if seen >= SAMPLE && (10 * rises < seen || 50 * falls > rises) {
+                    return false;
+                }
+            }
+        }
+        seen >= ENOUGH * hosts.len() && 10 * rises >= seen && self.accumulates(&Vec::from_iter(hosts.into_values()))
+    }
+
+    /// Whether the `series` only grow, most at an even pace. A trending metric also falls, and a column that the
+    /// table is sorted by rises mostly at its ends.
+    fn accumulates(&self, series: &[Vec<f64>]) -> bool {
+        let is_whole = self.first_numbers.iter().all(|value| value.fract() == 0.0);
         let rise = |steps: &[f64]| steps.iter().filter(|step| **step > 0.0).sum::<f64>();
         // Each file may start again, and one restart is allowed for besides.
         let files = self.batches.chunk_by(|a, b| a.batch.source() == b.batch.source()).count();
-        let is_from_zero = values.first().is_some_and(|first| first.abs() < rise(&steps) / 20.0);
-        (is_whole || is_from_zero || self.name.has("total"))
-            && steps.iter().filter(|step| **step < 0.0).count() <= files
-            && rise(&steps[steps.len() / 4..steps.len() * 3 / 4]) > rise(&steps) / 4.0
+        let (mut growing, mut all) = (0, 0);
+        for values in series {
+            let steps: Vec<f64> = values.windows(2).map(|pair| pair[1] - pair[0]).collect();
+            let is_from_zero = values.first().is_some_and(|first| first.abs() < rise(&steps) / 20.0);
+            if steps.iter().filter(|step| **step < 0.0).count() > files {
+                return false;
+            }
+            let is_even = rise(&steps[steps.len() / 4..steps.len() * 3 / 4]) > rise(&steps) / 4.0;
+            if is_even && (is_whole || is_from_zero || self.name.has("total")) {
+                growing += values.len();
+            }
+            all += values.len();
+        }
+        2 * growing > all
     }
 
     /// Whether the column is one of `clocks` less a constant, as an offset from the start of a capture is.

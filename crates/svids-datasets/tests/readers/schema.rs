@@ -182,6 +182,11 @@ fn a_second_label_is_found_under_any_name_but_a_feature_that_separates_the_class
         format!("{note},{flag},{class},{state},{},{}", ["success", "failure"][i % 2], u8::from(attack))
     });
     assert_eq!(features(&read(&text, "").unwrap()), ["outcome", "state"]);
+    let text = table("x,verdict,flagged,attack_id,label", |i, attack| match attack {
+        true => format!("{},drop,Y,{},attack", i % 7, 1 + i % 4),
+        false => format!("{},pass,N,0,normal", i % 7),
+    });
+    assert_eq!(features(&read(&text, "").unwrap()), ["x"]);
 }
 
 #[test]
@@ -204,6 +209,17 @@ fn counters_and_offsets_are_left_out_but_trending_metrics_stay() {
     let reasons: Vec<_> = left_out(&data).into_iter().map(|(_, reason)| reason).collect();
     let counter = ExclusionReason::Counter;
     assert_eq!(reasons, [ExclusionReason::Time, counter, counter, counter, ExclusionReason::Address]);
+}
+
+#[test]
+fn counters_are_left_out_when_the_records_of_hosts_take_turns() {
+    let rows = (0..600_u64).map(|i| {
+        let (host, noise) = (i % 3, i * 7919 % 13);
+        let (packets, heap) = (90_000 * host + 20 * i + noise, 1_000_000 * host + 64 * i);
+        format!("web{host},{packets},{heap},{},{}\n", i + 3 * noise, 60_000 / (600 - i))
+    });
+    let data = read_normal(&format!("host,rx_packets,heap_bytes,queue,sorted\n{}", rows.collect::<String>()), "");
+    assert_eq!(features(&data.unwrap()), ["heap_bytes", "queue", "sorted"]);
 }
 
 #[test]
