@@ -1,4 +1,4 @@
-//! `svids flows`. One thread reads and meters, and this one ends flows on a quiet link.
+//! `svids flows`. One thread reads and meters, and this one ends flows on a quiet link and on a signal.
 
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
@@ -12,6 +12,7 @@ use clap::ValueHint;
 use svids_datasets::{Options, for_each_stream};
 use svids_flows::capture::{CaptureError, Connection, Counts, FlowMeter, kdd};
 
+use crate::signal::Stop;
 use crate::{json, terminal};
 
 const TICK: Duration = Duration::from_millis(100);
@@ -53,12 +54,13 @@ fn now() -> i64 {
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
+        let stop = Stop::watch()?;
         let job = Arc::new(Mutex::new(Job { kdd: self.kdd.then(kdd::Extractor::default), ..Job::default() }));
         let (done, outcome) = mpsc::channel();
         let shared = job.clone();
-        // Not joined: after a failed write it may wait on a pipe for ever.
+        // Not joined: after a signal it may wait on a pipe for ever.
         thread::spawn(move || done.send(self.captures.iter().try_for_each(|path| read_all(path, &shared))));
-        loop {
+        while !stop.is_asked() {
             match outcome.recv_timeout(TICK) {
                 Ok(outcome) => {
                     outcome?;
@@ -73,6 +75,7 @@ impl Arguments {
         report(job.meter.counts());
         let last = job.faults.pop();
         job.faults.iter().for_each(|fault| terminal::say("error", fault));
+        stop.obey()?;
         last.map_or(Ok(()), |fault| bail!(fault))
     }
 }

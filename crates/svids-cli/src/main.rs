@@ -8,6 +8,7 @@ mod inspect;
 mod json;
 mod libsvm;
 mod options;
+mod signal;
 mod terminal;
 mod train;
 mod update;

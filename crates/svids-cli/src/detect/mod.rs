@@ -1,6 +1,7 @@
 //! `svids detect`. One thread reads, the pool scores chunks side by side, and this thread writes them in order.
 
 mod alert;
+mod faults;
 mod group;
 mod score;
 
@@ -14,12 +15,14 @@ use std::time::Duration;
 use alert::{Findings, Style};
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::ValueHint;
+use faults::Faults;
 use group::{Groups, TICK};
 use score::{Pending, Scorer};
 use svids::Detector;
 use svids_flows::incidents::{Rules, Severity};
 
 use crate::options::Reading;
+use crate::signal::Stop;
 use crate::terminal::{self, Progress};
 
 #[derive(clap::Args)]
@@ -67,6 +70,8 @@ impl Arguments {
         let rules = Rules { gap: self.group_window.as_secs_f64(), ..Rules::new(detector.spec().far) };
         let is_stream = |input: &PathBuf| input == "-" || input.exists() && !input.is_file() && !input.is_dir();
         let groups = Groups::new(rules, self.min_severity, self.inputs.iter().any(is_stream));
+        // Without incidents nothing is held back, so a signal may end the process at once.
+        let stop = self.group.then(Stop::watch).transpose()?;
         // All that is known of an alert's score is that normal records reach it no more often than this.
         let group = self.group.then_some(rules.false_alarm_rate);
         let scorer = Scorer {
@@ -76,7 +81,8 @@ impl Arguments {
         };
         // Not joined on an error: it may be waiting on a pipe for ever.
         let reader = thread::spawn(move || scorer.read(&self.inputs, &options));
-        let faults = write(&detector, &pending, groups)?;
+        let faults = write(&detector, &pending, groups, stop.as_ref())?;
+        stop.as_ref().map_or(Ok(()), Stop::obey)?;
         reader.join().map_err(|_| anyhow!("reading stopped early"))?;
         ensure!(
             faults == 0,
@@ -88,23 +94,26 @@ impl Arguments {
 }
 
 /// Writes each result as soon as those before it are out. Returns the number of faults in the input.
-fn write(detector: &Detector, pending: &Receiver<Pending>, mut groups: Groups) -> Result<usize> {
+fn write(detector: &Detector, pending: &Receiver<Pending>, mut groups: Groups, stop: Option<&Stop>) -> Result<usize> {
     let mut drift = detector.drift();
-    let mut faults = 0;
-    loop {
+    let mut faults = Faults::default();
+    // After a signal, only the results that may already be on their way are awaited.
+    let mut left = queue_length() + 1;
+    while left > 0 {
+        let is_stopping = stop.is_some_and(Stop::is_asked);
+        left -= usize::from(is_stopping);
         let findings = match pending.recv_timeout(TICK) {
             Ok(result) => result.recv()?,
-            Err(RecvTimeoutError::Timeout) => Findings::default(),
-            Err(RecvTimeoutError::Disconnected) => break,
+            Err(RecvTimeoutError::Timeout) if !is_stopping => Findings::default(),
+            Err(_) => break,
         };
         terminal::print(&findings.text)?;
         terminal::print(groups.add(findings.grouped)?)?;
-        faults += findings.faults.len();
-        findings.faults.iter().for_each(|fault| terminal::say("error", fault));
+        findings.faults.iter().for_each(|fault| faults.report(fault));
         let notices = findings.outcomes.iter().filter_map(|outcome| drift.observe(outcome.alert, outcome.unseen));
         notices.for_each(|notice| terminal::say("warning", notice));
     }
     terminal::print(groups.finish()?)?;
     drift.finish().into_iter().for_each(|notice| terminal::say("warning", notice));
-    Ok(faults)
+    Ok(faults.count)
 }

@@ -42,6 +42,14 @@ fn bad_records_and_inputs_are_reported_and_the_rest_is_scored() {
 }
 
 #[test]
+fn one_cause_does_not_flood_the_errors_or_hide_another() {
+    let sandbox = Sandbox::with_flow_model();
+    sandbox.write("bad.csv", format!("proto,bytes,seconds\ntcp,1,1\n{}tcp,few,1\n", "tcp,lots,1\n".repeat(1200)));
+    let causes = ["bad.csv:3: ", "(1000 such records", "bad.csv:1203: \"few\"", "1201 records"];
+    assert_eq!(sandbox.fails("detect model bad.csv", &causes).stderr.matches("lots").count(), 12);
+}
+
+#[test]
 fn gaps_infinities_and_unseen_categories_get_a_score() {
     let sandbox = Sandbox::with_flow_model();
     sandbox.write("odd.csv", "proto,bytes,seconds\nsctp,,NaN\n,Infinity,-inf\ntcp,1e308,1\n");
@@ -113,7 +121,8 @@ fn group_gives_one_line_for_each_incident_with_its_worst_record() {
 }
 
 #[test]
-fn a_serious_incident_is_announced_on_a_pipe_under_the_id_that_it_ends_with() {
+#[cfg(unix)]
+fn a_serious_incident_is_announced_on_a_pipe_and_written_on_a_signal() {
     let sandbox = Sandbox::with_flow_model();
     let flood = |n: u32| format!("{},192.0.2.{},10.0.0.9,tcp,950000,0.05\n", 1_700_000_000 + 30 * n, n % 200);
     let log = "timestamp,src_ip,dst_ip,proto,bytes,seconds\n".to_owned() + &(0..300).map(flood).collect::<String>();
@@ -121,15 +130,24 @@ fn a_serious_incident_is_announced_on_a_pipe_under_the_id_that_it_ends_with() {
     assert!(whole["count"] == 300 && whole["status"] == "closed" && whole["severity"] != "low", "{whole}");
     assert!(whole["sources"]["more"] == true && whole["destinations"]["top"][0] == "10.0.0.9", "{whole}");
 
-    let mut child = sandbox.spawn("detect model - --group --min-severity medium");
-    let (mut input, lines) = (child.stdin.take().unwrap(), follow(&mut child));
-    input.write_all(log.as_bytes()).unwrap();
-    let early = lines.recv_timeout(PATIENCE).unwrap();
-    assert!(early["status"] == "open" && early["incident"] == whole["incident"], "{early}");
-    drop(input);
-    let mut last = lines.iter().last().unwrap();
-    last["source"] = whole["source"].clone();
-    assert!(last == whole && child.wait().unwrap().success(), "{last}");
+    for signal in [None, Some("INT"), Some("TERM")] {
+        let mut child = sandbox.spawn("detect model - --group --min-severity medium");
+        let (mut input, lines) = (child.stdin.take().unwrap(), follow(&mut child));
+        input.write_all(log.as_bytes()).unwrap();
+        let early = lines.recv_timeout(PATIENCE).unwrap();
+        assert!(early["status"] == "open" && early["incident"] == whole["incident"], "{early}");
+        let Some(signal) = signal else {
+            drop(input);
+            let mut last = lines.iter().last().unwrap();
+            last["source"] = whole["source"].clone();
+            assert!(last == whole && child.wait().unwrap().success(), "{last}");
+            continue;
+        };
+        sandbox.shell(&format!("kill -{signal} {}", child.id()));
+        let last = lines.iter().last().unwrap();
+        assert!(last["status"] == "closed" && last["incident"] == whole["incident"], "{last}");
+        assert!(last["count"].as_u64() >= early["count"].as_u64() && child.wait().unwrap().code().is_none());
+    }
 }
 
 #[test]

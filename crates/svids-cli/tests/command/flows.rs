@@ -53,6 +53,11 @@ fn flows_come_out_of_an_open_pipe_as_they_end() {
     for port in [22, 80] {
         assert_eq!(lines.recv_timeout(PATIENCE).unwrap()["id.resp_p"], port);
     }
+    #[cfg(unix)]
+    {
+        sandbox.shell(&format!("kill -TERM {}", child.id()));
+        assert_eq!(lines.recv_timeout(PATIENCE).unwrap()["id.resp_p"], 443);
+    }
     drop(input);
     child.wait().unwrap();
 }
