@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use svids::{Calibration, Detector, Kernel, BaseModelSummary, Rates, Summary};
+use svids::{BaseModelSummary, Calibration, Detector, Kernel, Rates, Summary};
 use svids_report::printable;
 
 use crate::{json, terminal};
@@ -73,6 +73,11 @@ pub fn facts(summary: &Summary) -> Vec<(&'static str, String)> {
         ("Validation", validation(&summary.validation)),
         ("Updates", if summary.updates > 0 { summary.updates.to_string() } else { String::new() }),
     ]);
+    let outliers = summary.outliers.iter().map(|outlier| format!("{}:{}", outlier.source, outlier.line));
+    let outliers = outliers.collect::<Vec<_>>().join(", ");
+    facts.extend(
+        (!outliers.is_empty()).then(|| ("Check", format!("the normal samples least like the rest: {outliers}"))),
+    );
     facts.extend(summary.notes.iter().map(|note| ("Note", note.clone())));
     facts.retain(|(_, value)| !value.is_empty());
     facts
@@ -105,8 +110,12 @@ fn base_model(base: &BaseModelSummary) -> String {
     });
     parts.extend(base.c.map(|c| format!("C = {}", brief(c))));
     parts.extend(base.nu.map(|nu| format!("nu = {}", brief(nu))));
-    parts.push(format!("{} support vectors of {} features", base.support_vectors, base.features));
+    let vectors = if base.c.or(base.nu).is_some() { "support vectors" } else { "landmarks" };
+    parts.push(format!("{} {vectors} of {} features", base.support_vectors, base.features));
     parts.extend((base.weight != 1.0).then(|| format!("weight {}", brief(base.weight))));
+    let count = |name: &str| base.figures.get(name).filter(|count| **count > 0.0);
+    parts.extend(count("trees").map(|trees| format!("beside {trees} boosted trees")));
+    parts.extend(count("corrections").map(|corrections| format!("{corrections} false alarms silenced")));
     parts.join(", ")
 }
 

@@ -18,6 +18,8 @@ pub struct Options {
     /// Names the calls in audit logs as model files of formats 1 and 2 know them, which on x86 and AArch64 differs
     /// between raw and interpreted logs.
     pub legacy_call_names: bool,
+    /// Names a call that starts a program by that program's path, in place of `execve`. Its arguments are never read.
+    pub name_programs: bool,
     /// Counts the bytes read, before decompression, for a progress bar.
     pub bytes_read: Option<Arc<AtomicU64>>,
 }

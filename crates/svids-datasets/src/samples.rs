@@ -201,12 +201,12 @@ impl Samples {
 
     /// The groups of identical samples.
     pub fn duplicates(&self) -> Duplicates {
-        copies_by_key(&self.keys())
+        duplicates_by_key(&self.keys())
     }
 }
 
 /// Groups the positions that hold one key.
-pub fn copies_by_key(keys: &[u64]) -> Duplicates {
+pub fn duplicates_by_key(keys: &[u64]) -> Duplicates {
     let mut groups: HashMap<u64, usize> = HashMap::default();
     let mut first_row = Vec::new();
     let group = |(row, key): (usize, &u64)| {

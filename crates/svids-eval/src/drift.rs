@@ -27,7 +27,7 @@ impl fmt::Display for DriftNotice {
         write!(f, "drift: of the last {} scored", self.samples)?;
         for (shares, what) in [(self.alerts, "are alerts"), (self.unseen, "hold unseen values")] {
             if let Some((now, usual)) = shares {
-                write!(f, ", {:.1}% {what} ({:.1}% in training)", now * 100.0, usual * 100.0)?;
+                write!(f, ", {:.1}% {what} ({:.1}% in training)", now * 100.0, usual * 100.0 + 0.0)?;
             }
         }
         f.write_str("; this is an attack, or normal behaviour has changed and the model needs an update")

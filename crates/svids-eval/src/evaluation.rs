@@ -96,17 +96,18 @@ impl Evaluation {
             roc,
         })
     }
+
+    /// Its main rates.
+    pub fn rates(&self) -> Rates {
+        let Self { confusion, false_alarm_rate, detection_rate, auc, .. } = *self;
+        let normal = confusion.true_negatives + confusion.false_positives;
+        Rates { normal, attack: self.records - normal, false_alarm_rate, detection_rate, auc }
+    }
 }
 
 impl Rates {
     /// Measures the scores of the samples that have a label.
     pub fn of(labels: &[Option<Label>], scores: &[f64], threshold: f64) -> Result<Self, Error> {
-        let Evaluation { confusion, false_alarm_rate, detection_rate, auc, .. } =
-            Evaluation::of(labels, scores, threshold)?;
-        let (normal, attack) = (
-            confusion.true_negatives + confusion.false_positives,
-            confusion.true_positives + confusion.false_negatives,
-        );
-        Ok(Self { normal, attack, false_alarm_rate, detection_rate, auc })
+        Ok(Evaluation::of(labels, scores, threshold)?.rates())
     }
 }

@@ -60,6 +60,9 @@ pub enum KGramWeight {
     /// `ln(1 + count)` times the inverse document frequency `1 + ln((1 + n) / (1 + m))`, where the k-gram is in `m` of
     /// the `n` distinct training traces. A k-gram that training lacks weighs most.
     TfIdf,
+    /// Single symbols count by their presence alone and make up three quarters of the squared length. Longer k-grams
+    /// share the rest by `ln(1 + count)`. Which calls a process makes says more than how often it makes them.
+    CallSet,
 }
 
 impl KGramWeight {
@@ -67,7 +70,7 @@ impl KGramWeight {
         match self {
             Self::Counts => count,
             Self::Shares => count / total,
-            Self::Log | Self::TfIdf => count.ln_1p(),
+            Self::Log | Self::TfIdf | Self::CallSet => count.ln_1p(),
             Self::Root => count.sqrt(),
             Self::Binary => 1.0,
         }
@@ -199,17 +202,34 @@ impl KGrams {
         let (distinct, position_of) = distinct_traces(traces);
         let counters = || vec![0; self.known()];
         let entries_of = |counts: &mut Vec<u32>, row: usize, entries: &mut Vec<(u32, f64)>| {
-            self.count(distinct[row], counts, entries);
-            self.weigh(entries);
+            let singles = self.count(distinct[row], counts, entries);
+            self.weigh(entries, singles);
         };
         let rows = build_rows(distinct.len(), self.known(), counters, entries_of)?;
         Ok(if distinct.len() == traces.len() { rows } else { rows.select(&position_of) })
     }
 
     /// Lists each distinct k-gram's column and count. `counts` is all zero before and after.
-    fn count(&self, trace: &[u32], counts: &mut [u32], entries: &mut Vec<(u32, f64)>) {
-        let mut unseen: HashMap<&[u32], u32> = HashMap::default();
-        self.spec.grams(trace).for_each(|gram| match self.find(gram) {
+    ///
+    /// Under [`KGramWeight::CallSet`] single symbols come first, and their number is returned.
+    fn count(&self, trace: &[u32], counts: &mut [u32], entries: &mut Vec<(u32, f64)>) -> usize {
+        let apart = |gram: &&[u32]| self.spec.weight == KGramWeight::CallSet && gram.len() == 1;
+        if self.spec.weight == KGramWeight::CallSet {
+            self.count_some(self.spec.grams(trace).filter(apart), counts, entries);
+        }
+        let singles = entries.len();
+        self.count_some(self.spec.grams(trace).filter(|gram| !apart(gram)), counts, entries);
+        singles
+    }
+
+    fn count_some<'a>(
+        &self,
+        grams: impl Iterator<Item = &'a [u32]>,
+        counts: &mut [u32],
+        entries: &mut Vec<(u32, f64)>,
+    ) {
+        let (first, mut unseen) = (entries.len(), HashMap::<&[u32], u32>::default());
+        grams.for_each(|gram| match self.find(gram) {
             Some(column) => {
                 let count = &mut counts[column as usize];
                 if *count == 0 {
@@ -219,7 +239,7 @@ impl KGrams {
             }
             None => *unseen.entry(gram).or_default() += 1,
         });
-        for (column, count) in entries.iter_mut() {
+        for (column, count) in &mut entries[first..] {
             *count = std::mem::take(&mut counts[*column as usize]).into();
         }
         // The map's order is random, and sums of floats depend on order.
@@ -228,13 +248,17 @@ impl KGrams {
         entries.extend(unseen.into_iter().map(|(column, count)| (column, f64::from(count))));
     }
 
-    fn weigh(&self, entries: &mut [(u32, f64)]) {
+    fn weigh(&self, entries: &mut [(u32, f64)], singles: usize) {
         let total = entries.iter().map(|(_, count)| count).sum();
         entries.iter_mut().for_each(|(_, value)| *value = self.spec.weight.of(*value, total));
         if let Some(of_unseen) = self.rarities.last() {
             let idf = |column: u32| f64::from(*self.rarities.get(column as usize).unwrap_or(of_unseen));
             entries.iter_mut().for_each(|(column, value)| *value *= idf(*column));
         }
+        let (singles, longer) = entries.split_at_mut(singles);
+        let longer_square: f64 = longer.iter().map(|(_, value)| value * value).sum();
+        let presence = if longer.is_empty() { 1.0 } else { (3.0 * longer_square / singles.len() as f64).sqrt() };
+        singles.iter_mut().for_each(|(_, value)| *value = presence);
         if self.spec.unit_length {
             let length = entries.iter().map(|(_, value)| value * value).sum::<f64>().sqrt();
             entries.iter_mut().for_each(|(_, value)| *value /= length);

@@ -171,6 +171,7 @@ impl NumberEncoder {
             finite = vec![curve.apply(low), curve.apply(high)];
         }
         let marks_missing = values.iter().any(|value| value.is_nan());
+        let (low, high) = for_infinities(values);
         Self { fill, low, high, scaler: Scaler::fit(&finite, spec.scale), curve, categories: Vec::new(), marks_missing }
     }
 
@@ -179,8 +180,13 @@ impl NumberEncoder {
         if !reference.iter().any(|value| value.is_finite()) {
             return Self::fit(all, spec);
         }
-        let (low, high) = range(&finite(all));
+        let (low, high) = for_infinities(all);
         Self { low, high, marks_missing: all.iter().any(|value| value.is_nan()), ..Self::fit(reference, spec) }
+    }
+
+    /// Multiplies every deviation by `factor`.
+    pub(crate) fn widen(&mut self, factor: f64) {
+        self.categories.iter_mut().flatten().chain([&mut self.scaler]).for_each(|scaler| scaler.divisor *= factor);
     }
 
     /// Gives each category that has rows among `groups` its own median and deviation.
@@ -214,6 +220,13 @@ impl NumberEncoder {
         let own = category.and_then(|category| *self.categories.get(category)?);
         own.unwrap_or(self.scaler).apply(self.curve.apply(finite))
     }
+}
+
+/// What stands in for the two infinities: the ends of the finite range, or the largest input for one that `values` lack.
+fn for_infinities(values: &[f64]) -> (f64, f64) {
+    let (low, high) = range(&finite(values));
+    let end = |infinity: f64, end: f64| if values.contains(&infinity) { end } else { LARGEST_INPUT.copysign(infinity) };
+    (end(f64::NEG_INFINITY, low), end(f64::INFINITY, high))
 }
 
 pub(crate) fn finite(values: &[f64]) -> Vec<f64> {

@@ -1,5 +1,6 @@
 //! Sets each record of a time series against its past, after which it can be scored like any other.
 
+use crate::numbers::finite;
 use crate::{Baseline, Column, Error, Shifts, Table};
 
 const MEAN: &str = " (recent mean)";
@@ -17,8 +18,11 @@ pub struct History {
 /// Takes slow changes of level out of a time series, and adds the recent mean of each numeric column.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Series {
-    /// The number of records in the mean, the newest included.
+    /// The number of records in the mean, the newest included. With 1, no means are added.
     pub window: usize,
+    /// The training mean of each numeric column, which stands in for the records before an input's first. Without them, the
+    /// first means would be of fewer records, and so noisier than any in training.
+    pub means: Vec<f64>,
     /// The levels of training, if changes of level are taken out.
     pub baseline: Option<Baseline>,
     /// The shifts of those levels that every input starts from.
@@ -29,7 +33,17 @@ impl Series {
     /// Fits a [`Baseline`] of this `span`, if one is given, to `table` in time order.
     pub fn fit(table: &Table, span: Option<usize>) -> Result<Self, Error> {
         let baseline = span.map(|span| Baseline::fit(table, span)).transpose()?;
-        Ok(Self { window: WINDOW, baseline, shifts: Shifts::default() })
+        let mean = |(_, column): &(String, Column)| {
+            let Column::Numbers(values) = column else { return None };
+            let values = finite(values);
+            Some(values.iter().sum::<f64>() / values.len().max(1) as f64)
+        };
+        Ok(Self {
+            window: WINDOW,
+            means: table.columns().iter().filter_map(mean).collect(),
+            baseline,
+            shifts: Shifts::default(),
+        })
     }
 
     /// Lets later inputs start from the levels at which `history` ends.
@@ -46,15 +60,20 @@ impl Series {
     pub fn transform(&self, table: &Table, history: &mut History) -> Result<Table, Error> {
         let shifts = history.shifts.get_or_insert_with(|| self.shifts.clone());
         let steady = self.baseline.as_ref().map(|baseline| baseline.steady(table, shifts)).transpose()?;
-        let table = steady.as_ref().unwrap_or(table);
+        if self.window == 1 {
+            return Ok(steady.unwrap_or_else(|| table.clone()));
+        }
+        let (table, mut means) = (steady.as_ref().unwrap_or(table), self.means.iter());
         let earlier = history.recent.len();
         history.recent.append(table)?;
         let mut columns = table.columns().to_vec();
         for (name, column) in history.recent.columns() {
             let Column::Numbers(values) = column else { continue };
+            let usual = means.next();
             let mean = |end: usize| {
                 let window =
                     values[(end + 1).saturating_sub(self.window)..=end].iter().filter(|value| value.is_finite());
+                let window = window.chain(usual.into_iter().cycle().take(self.window.saturating_sub(end + 1)));
                 window.clone().sum::<f64>() / window.count() as f64
             };
             columns.push((format!("{name}{MEAN}"), Column::Numbers((earlier..values.len()).map(mean).collect())));

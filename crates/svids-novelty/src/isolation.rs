@@ -9,21 +9,14 @@ const REFERENCES: usize = 2000;
 /// Isolation is the distance within which this share of the data lies, so a group that is smaller cannot hide itself.
 const NEIGHBOURHOOD: f64 = 0.01;
 
-/// The most isolated rows among the first `candidates`, as many as weigh at most `share` of all of those.
-pub(crate) fn most_isolated(
-    rows: &Rows<'_>,
-    weights: &[f64],
-    candidates: usize,
-    share: f64,
-    kernel: Kernel,
-) -> Vec<usize> {
-    let weights = &weights[..candidates];
+/// The most isolated rows, as many as weigh at most `share` of all.
+pub(crate) fn most_isolated(rows: &Rows<'_>, weights: &[f64], share: f64, kernel: Kernel) -> Vec<usize> {
     let total: f64 = weights.iter().sum();
     let mut budget = share * total;
     if weights.iter().all(|weight| *weight > budget) {
         return Vec::new();
     }
-    let (step, mut reached, mut references) = (total / REFERENCES.min(candidates) as f64, 0.0, Vec::new());
+    let (step, mut reached, mut references) = (total / REFERENCES.min(rows.len()) as f64, 0.0, Vec::new());
     for (row, weight) in rows.iter().zip(weights) {
         reached += weight;
         references.resize((reached / step).round() as usize, row);
@@ -38,10 +31,10 @@ pub(crate) fn most_isolated(
         };
         values.chunks_mut(basis.blocks()).map(of_query).collect::<Vec<_>>()
     };
-    let queries: Vec<Row<'_>> = rows.iter().take(candidates).collect();
+    let queries: Vec<Row<'_>> = rows.iter().collect();
     let closeness: Vec<f32> = queries.par_chunks(64).flat_map_iter(closeness).collect();
 
-    let mut order: Vec<usize> = (0..candidates).collect();
+    let mut order: Vec<usize> = (0..rows.len()).collect();
     order.sort_by(|a, b| closeness[*a].total_cmp(&closeness[*b]));
     let within_budget = |row: &usize| {
         budget -= weights[*row];

@@ -17,8 +17,6 @@ const WIDENING: f64 = 16.0;
 const MIN_KERNEL_VALUE: f32 = 1e-20;
 /// The least score. Lower ones are rounding noise.
 const MIN_SCORE: f64 = 1e-4;
-/// A trusted row weighs as much as this many usual rows, so that it scores low even with no neighbours.
-const TRUSTED_WEIGHT: f64 = 20.0;
 /// The rows whose kernel values are computed together.
 const BATCH: usize = 64;
 
@@ -31,14 +29,12 @@ pub struct SpanParams {
     pub ridge: f64,
     /// The share of the rows' weight, the most isolated first, that is left out in case it is not normal.
     pub outlier_share: f64,
-    /// How many of the last rows are known to be normal. They are never left out, and their weights are not used.
-    pub trusted: usize,
 }
 
 impl SpanParams {
     /// The defaults at this `gamma`: a ridge of 0.2, and 0.2% left out.
     pub fn new(gamma: f64) -> Self {
-        Self { gamma, ridge: 0.2, outlier_share: 0.002, trusted: 0 }
+        Self { gamma, ridge: 0.2, outlier_share: 0.002 }
     }
 }
 
@@ -61,22 +57,19 @@ impl KernelSpan {
     /// Takes `rows` as landmarks, which should be distinct, in random order, and at most about 10,000. `weights` say how
     /// often each occurs.
     pub fn fit(rows: &Rows<'_>, weights: &[f64], params: &SpanParams) -> Result<Self, Error> {
-        let SpanParams { gamma, ridge, outlier_share, trusted } = *params;
+        let SpanParams { gamma, ridge, outlier_share } = *params;
         rows.check_finite()?;
         DataError::check_length("weights", rows.len(), weights.len())?;
-        require(trusted < rows.len(), "there must be at least one row besides the trusted ones")?;
+        require(!rows.is_empty(), "there must be at least one row")?;
         require(weights.iter().chain([&gamma, &ridge]).all(is_positive), "gamma, ridge and weights must be above 0")?;
         require((0.0..1.0).contains(&outlier_share), "the share of outliers must be at least 0 and below 1")?;
 
-        let (wide, others) = (Kernel::Rbf { gamma: gamma / WIDENING }, rows.len() - trusted);
-        let mut outliers = most_isolated(rows, weights, others, outlier_share, wide);
+        let wide = Kernel::Rbf { gamma: gamma / WIDENING };
+        let mut outliers = most_isolated(rows, weights, outlier_share, wide);
         outliers.sort_unstable();
-        // Trusted rows come first, so that a crowded cell keeps them.
-        let kept = (others..rows.len()).chain((0..others).filter(|row| outliers.binary_search(row).is_err()));
-        let kept: Vec<usize> = kept.collect();
-        let median = *weights[..others].to_vec().select_nth_unstable_by(others / 2, f64::total_cmp).1;
-        let weight = |row: &usize| if *row < others { weights[*row] / median } else { TRUSTED_WEIGHT };
-        let (landmarks, weights) = (rows.select(&kept), Vec::from_iter(kept.iter().map(weight)));
+        let kept: Vec<usize> = (0..rows.len()).filter(|row| outliers.binary_search(row).is_err()).collect();
+        let median = *weights.to_vec().select_nth_unstable_by(rows.len() / 2, f64::total_cmp).1;
+        let (landmarks, weights) = (rows.select(&kept), Vec::from_iter(kept.iter().map(|row| weights[*row] / median)));
         let cells = partition(&landmarks.iter().collect::<Vec<_>>(), &weights, ridge, wide);
         Self::from_parts(gamma, landmarks, cells)
     }

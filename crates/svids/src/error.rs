@@ -43,6 +43,9 @@ pub enum Error {
     /// A kernel cannot be computed.
     #[error(transparent)]
     Kernel(#[from] svids_kernels::Error),
+    /// A model of normal samples cannot be fitted or applied.
+    #[error(transparent)]
+    Novelty(#[from] svids_novelty::Error),
     /// A solver failed.
     #[error(transparent)]
     Solver(#[from] svids_solvers::Error),

@@ -12,7 +12,8 @@ mod spec;
 mod training;
 
 pub use detector::{
-    BaseModelSummary, Detector, LIVE_PROCESSES, Live, Reason, Scored, Summary, UpdateReport, Verdict, WindowVerdict,
+    BaseModelSummary, Detector, History, LIVE_PROCESSES, Live, Outlier, Reason, Scored, Summary, UpdateReport, Verdict,
+    WindowVerdict,
 };
 pub use error::{Error, Result};
 pub use file::{FORMAT_VERSION, UpdateOptions, check_model_path, update_file};
@@ -28,5 +29,5 @@ pub use svids_datasets::{
     Inputs, Samples, Schema, Shape, ValueKind,
 };
 pub use svids_eval::{Calibration, Drift, DriftNotice, Evaluation, Metric, Rates, TypeRate};
-pub use svids_features::{Column, EncoderSpec, History, KGramSpec, Symbols, Table};
+pub use svids_features::{Column, EncoderSpec, KGramSpec, Symbols, Table};
 pub use svids_kernels::Kernel;

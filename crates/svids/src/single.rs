@@ -42,7 +42,7 @@ pub(crate) fn fit(spec: &Spec, method: &Method, data: &Dataset, control: &Contro
     };
     let base_models = vec![BaseModel::fit(chosen, &set, &spec.settings(control), spec.seed)?];
     let notes = was_skipped.then(|| TOO_FEW_SAMPLES.into()).into_iter().collect();
-    Ok(Fitted { model: Model { features, base_models, families: None }, search, notes })
+    Ok(Fitted { model: Model::of_machines(features, base_models), search, notes })
 }
 
 /// Fits the features, applies them and lays out the grid.

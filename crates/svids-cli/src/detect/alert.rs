@@ -52,7 +52,7 @@ struct Place<'a> {
     calls: Option<u64>,
 }
 
-/// The rest of a line, which copies of a record share.
+/// The rest of a line, which duplicates of a record share.
 #[derive(Serialize)]
 struct Judgement<'a> {
     score: f64,

@@ -105,12 +105,12 @@ fn score(detector: &Detector, style: Style, chunk: Chunk, history: &mut History)
     let (batch, schema) = (chunk.parse(), detector.schema());
     if schema.form == Form::Table && !detector.is_series() {
         let columns: Vec<_> = schema.fields.iter().filter_map(|field| batch.columns().position(&field.name)).collect();
-        let copies = batch.copies(&columns);
-        if 10 * copies.len() < 9 * batch.len() {
-            let scored = detector.score_batch(&batch.select(&copies.first_row), history)?;
+        let duplicates = batch.duplicates(&columns);
+        if 10 * duplicates.len() < 9 * batch.len() {
+            let scored = detector.score_batch(&batch.select(&duplicates.first_row), history)?;
             // Otherwise all are scored after all, so that each copy of a bad record is reported.
             if scored.errors.is_empty() {
-                return style.records(detector, &batch, &scored, copies.group_of.into_iter().enumerate());
+                return style.records(detector, &batch, &scored, duplicates.group_of.into_iter().enumerate());
             }
         }
     }

@@ -10,7 +10,8 @@ fn run_page(sandbox: &Sandbox, page: &str) -> Vec<serde_json::Value> {
     let text = std::fs::read_to_string(format!("{}/../../docs/{page}", env!("CARGO_MANIFEST_DIR"))).unwrap();
     let blocks: String = text.split("```sh\n").skip(1).filter_map(|block| block.split("```").next()).collect();
     // The real `tail -F` would never end.
-    let ran = sandbox.shell(&format!("tail() {{ shift $(($# - 1)); cat \"$1\"; }}\n{blocks}"));
+    let checkout = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
+    let ran = sandbox.shell(&format!("checkout='{checkout}'\ntail() {{ shift $(($# - 1)); cat \"$1\"; }}\n{blocks}"));
     assert!(ran.code == Some(0) && !ran.stderr.contains("error:"), "{page}: {}", ran.stderr);
     ran.stdout
         .lines()
@@ -63,4 +64,10 @@ fn the_page_on_server_metrics_works() {
 fn the_page_on_system_calls_works() {
     let alerts = run_page(&Sandbox::new(), "system-calls.md");
     assert!(alerts.iter().any(|alert| alert["source"] == "stdin" && alert["reasons"][0]["kgram"].is_string()));
+}
+
+#[test]
+fn the_guide_works() {
+    let alerts = run_page(&Sandbox::new(), "guide.md");
+    assert_eq!(alerts.iter().map(|alert| alert["line"].clone()).collect::<Vec<_>>(), [3]);
 }

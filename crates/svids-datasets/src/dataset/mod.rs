@@ -8,4 +8,4 @@ mod reader;
 
 pub use inputs::Inputs;
 pub use labelled::{Counts, Dataset};
-pub use reader::DatasetReader;
+pub use reader::{DatasetReader, Origin};

@@ -1,6 +1,7 @@
 //! Reads inputs into labelled data sets, whole or a part at a time.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use svids_core::{Column, Control, Symbols};
@@ -29,7 +30,12 @@ pub struct DatasetReader<'a> {
     /// Whether some of the input must have a column of labels.
     has_labels: bool,
     labelling: Labelling<'a>,
+    /// Where each sample so far came from, if that is wanted.
+    origins: Option<&'a mut Vec<Origin>>,
 }
+
+/// The file of a sample, and its first line.
+pub type Origin = (Arc<str>, u64);
 
 impl Dataset {
     /// Reads training data, inferring which columns are features and what the labels mean.
@@ -59,19 +65,31 @@ impl Dataset {
 impl<'a> DatasetReader<'a> {
     /// A reader of training data, which infers the schema.
     pub fn inferring(spec: &'a ColumnSpec) -> Self {
-        Self { spec, schema: None, inferring: true, has_labels: true, labelling: Labelling::new(spec, None) }
+        Self {
+            spec,
+            schema: None,
+            inferring: true,
+            has_labels: true,
+            labelling: Labelling::new(spec, None),
+            origins: None,
+        }
     }
 
     /// A reader of more data of a known schema.
     pub fn bound_to(schema: &Schema, spec: &'a ColumnSpec) -> Self {
         let labelling = Labelling::new(spec, Some(schema));
-        Self { spec, schema: Some(schema.clone()), inferring: false, has_labels: true, labelling }
+        Self { spec, schema: Some(schema.clone()), inferring: false, has_labels: true, labelling, origins: None }
     }
 
     /// Lets input that holds no normal record pass if it has one of these types of attack.
     pub fn knowing<'t>(mut self, attack_types: impl Iterator<Item = &'t String>) -> Self {
         self.labelling.attack_types = attack_types.map(|name| labels::canonical(name)).collect();
         self
+    }
+
+    /// Appends each sample's origin to `origins` as it is read.
+    pub fn locating(self, origins: &'a mut Vec<Origin>) -> Self {
+        Self { origins: Some(origins), ..self }
     }
 
     /// Reads everything into memory.
@@ -163,6 +181,15 @@ impl<'a> DatasetReader<'a> {
         let bound: Vec<_> = pieces.par_iter_mut().map(bind).collect();
         let mut parts = pieces.iter_mut().zip(bound).map(|(piece, bound)| {
             let Piece { path, source, ref mut content } = *piece;
+            match (&mut self.origins, &*content) {
+                (Some(origins), Content::Records(batch, _)) => {
+                    origins.extend((0..batch.len()).map(|at| (batch.source().clone(), batch.record(at).line())));
+                }
+                (Some(origins), Content::Traces(read)) => {
+                    origins.extend(read.traces.iter().map(|trace| (trace.source.clone(), trace.line)));
+                }
+                (None, _) => {}
+            }
             let (samples, (labels, types)) = match (content, bound?) {
                 (Content::Records(batch, _), Some((bound, words))) => match bound.errors.into_iter().next() {
                     Some(error) => return Err(error),

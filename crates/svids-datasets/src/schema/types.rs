@@ -125,6 +125,8 @@ pub struct Schema {
     /// Whether the model dates from file format 1 or 2, so that [`Options::legacy_call_names`] applies to its inputs.
     #[serde(default)]
     pub legacy_call_names: bool,
+    /// Whether its traces are read with [`Options::name_programs`].
+    pub name_programs: bool,
 }
 
 /// Checks that two formats do not mean different things by a call.
@@ -146,7 +148,8 @@ pub(crate) fn check_calls(first: Format, other: Format) -> Result<(), Cause> {
 impl Schema {
     /// `options`, set to read inputs as the training data was read.
     pub fn reading(&self, options: Options) -> Options {
-        Options { expect: Some(self.form.shape()), legacy_call_names: self.legacy_call_names, ..options }
+        let Self { legacy_call_names, name_programs, .. } = *self;
+        Options { expect: Some(self.form.shape()), legacy_call_names, name_programs, ..options }
     }
 
     /// Fails if traces in `format` cannot be compared with the training data's: numbered calls with named ones, say.
@@ -187,6 +190,7 @@ impl Schema {
             normal_label_named: false,
             type_column: None,
             legacy_call_names: false,
+            name_programs: false,
         }
     }
 

@@ -217,7 +217,7 @@ impl Batch {
     /// Groups the records whose text is the same in each of `columns`, as most records of a flood are.
     ///
     /// Panics if there is no such column.
-    pub fn copies(&self, columns: &[usize]) -> Duplicates {
+    pub fn duplicates(&self, columns: &[usize]) -> Duplicates {
         let mut columns = columns.to_vec();
         columns.sort_unstable();
         let runs: Vec<&[usize]> = columns.chunk_by(|a, b| self.separator.is_some() && a + 1 == *b).collect();

@@ -7,7 +7,7 @@ use std::hash::BuildHasher;
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
 
-use super::event::{Event, checked_name};
+use super::event::{Event, checked_name, is_exec, program_name};
 use super::{call_names, syslog};
 use crate::{Cause, limits};
 
@@ -19,6 +19,7 @@ const DUPLICATE_DISTANCE: usize = 64;
 #[derive(Default)]
 pub(super) struct Parser {
     legacy_call_names: bool,
+    name_programs: bool,
     /// The upper half of the keys of each host's processes. A host gets a new one when it boots.
     hosts: HashMap<String, u32>,
     boots: u32,
@@ -90,8 +91,8 @@ fn is_separator(raw: &str) -> bool {
 }
 
 impl Parser {
-    pub fn new(legacy_call_names: bool) -> Self {
-        Self { legacy_call_names, ..Self::default() }
+    pub fn new(&crate::Options { legacy_call_names, name_programs, .. }: &crate::Options) -> Self {
+        Self { legacy_call_names, name_programs, ..Self::default() }
     }
 
     pub fn parse<'t>(&mut self, line: u64, raw: &'t str, emit: &mut impl FnMut(Event<'t>)) -> Result<(), Cause> {
@@ -130,7 +131,9 @@ impl Parser {
         if self.is_reused(process, call, record.fields) {
             emit(end);
         }
-        emit(Event { time: record.time.or(message.map(|message| message.time)), call: Some(call), ..end });
+        let started = self.name_programs && is_exec(call) && field(record.fields, "success") != Some("no");
+        let program = started.then(|| program_name(field(record.fields, "exe")?.trim_matches('"'))).flatten();
+        emit(Event { time: record.time.or(message.map(|message| message.time)), call: program.or(Some(call)), ..end });
         if call == "exit_group" {
             emit(end);
         }

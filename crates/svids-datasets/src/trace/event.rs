@@ -28,6 +28,15 @@ pub(super) fn checked_name(name: &str) -> Result<&str, Cause> {
     Cause::check_limit("bytes in the name of a call", name.len(), limits::NAME_BYTES).map(|()| name)
 }
 
+pub(super) fn is_exec(call: &str) -> bool {
+    matches!(call, "execve" | "execveat")
+}
+
+/// `path`, if it can stand as the name of a call.
+pub(super) fn program_name(path: &str) -> Option<&str> {
+    checked_name(path).ok().filter(|path| !path.is_empty())
+}
+
 #[inline]
 pub(crate) fn is_whole_number(word: &str) -> bool {
     (1..=20).contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_digit())

@@ -35,8 +35,8 @@ impl<'a> TraceReader<'a> {
             Format::Unm => Parser::Unm,
             Format::Adfa => Parser::Adfa,
             Format::Plaid => Parser::Plaid,
-            Format::Strace => Parser::Strace(strace::Parser::new(&lines.source)),
-            Format::Auditd => Parser::Auditd(auditd::Parser::new(options.legacy_call_names)),
+            Format::Strace => Parser::Strace(strace::Parser::new(&lines.source, options.name_programs)),
+            Format::Auditd => Parser::Auditd(auditd::Parser::new(options)),
             _ => Parser::Sea,
         };
         Self { lines, format, parser, block: Block::default(), held: None, failure: None }

@@ -111,10 +111,10 @@ fn duplicates_are_records_that_agree_in_the_given_columns() {
         let text = format!("id,a,b,c\n1,1,23,x\n2,12,3,x\n3,1,23,y\n4,12,3,x\n{last}\n");
         let input = Input::from_reader("f", text.as_bytes(), &Options::default()).unwrap().unwrap();
         let batch = input.into_table().unwrap().next_batch().unwrap().unwrap();
-        assert_eq!(batch.copies(&[2, 1]).group_of, [0, 1, 0, 1, 0]);
-        let copies = batch.copies(&[1, 3]);
-        assert_eq!(copies.first_row, [0, 1, 2]);
-        assert_eq!(format!("{:?}", batch.select(&copies.first_row).record(2)), format!("{:?}", batch.record(2)));
+        assert_eq!(batch.duplicates(&[2, 1]).group_of, [0, 1, 0, 1, 0]);
+        let duplicates = batch.duplicates(&[1, 3]);
+        assert_eq!(duplicates.first_row, [0, 1, 2]);
+        assert_eq!(format!("{:?}", batch.select(&duplicates.first_row).record(2)), format!("{:?}", batch.record(2)));
     }
 }
 

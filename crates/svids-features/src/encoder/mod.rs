@@ -136,6 +136,17 @@ impl Encoder {
         Ok(self)
     }
 
+    /// Multiplies the deviation of every number by `factor`, so that under [`Scale::Spread`](crate::Scale) it counts
+    /// linearly that much further.
+    pub fn widened(mut self, factor: f64) -> Self {
+        for field in &mut self.fields {
+            if let Encoding::Numbers(numbers) = &mut field.encoding {
+                numbers.widen(factor);
+            }
+        }
+        self
+    }
+
     /// The number of features.
     pub fn width(&self) -> usize {
         self.fields.iter().map(Field::width).sum()

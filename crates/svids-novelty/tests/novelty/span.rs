@@ -51,11 +51,12 @@ fn scores_do_not_depend_on_the_batch_and_go_on_rising() {
 }
 
 #[test]
-fn a_stray_group_stays_novel_unless_it_is_trusted() {
+fn a_stray_group_stays_novel_unless_no_outliers_are_left_out() {
     let (mut training, stray) = (cloud(3000, 4), rows(3, vec![8.0, 8.0, 8.0, 8.1, 8.0, 8.0, 8.0, 8.1, 8.0]));
     training.append(&stray).unwrap();
-    for (trusted, novel) in [(0, true), (3, false)] {
-        let span = KernelSpan::fit(&training, &[1.0; 3003], &SpanParams { trusted, ..SpanParams::new(0.7) }).unwrap();
+    for (outlier_share, novel) in [(0.002, true), (0.0, false)] {
+        let span =
+            KernelSpan::fit(&training, &[1.0; 3003], &SpanParams { outlier_share, ..SpanParams::new(0.7) }).unwrap();
         let threshold = quantile(&span.scores(&cloud(1000, 5)).unwrap(), 0.99);
         assert!(span.scores(&stray).unwrap().iter().all(|score| (*score > threshold) == novel));
     }

@@ -9,8 +9,6 @@ use svids_kernels::Kernel;
 
 use crate::Dataset;
 
-/// The most rows that the sphere learns from. Its support vectors, and so the cost of scoring, grow with them.
-pub(super) const NORMAL_SAMPLE: usize = 10_000;
 /// Enough duplicates that a common sample is never given up as an outlier.
 const MOST_DUPLICATES: usize = 8;
 /// The kinds that attacks with one name are split into.

@@ -4,13 +4,15 @@ use std::collections::BTreeMap;
 
 use svids_core::{Control, Label, TrainingSet};
 use svids_eval::{Fold, Metric, Split};
-use svids_solvers::Settings;
+use svids_novelty::{KernelSpan, SpanParams};
 
-use super::sample::{NORMAL_SAMPLE, clusters};
-use crate::model::{Hyperparameters, MOST_TYPES};
+use super::sample::clusters;
+use crate::model::{Hyperparameters, LANDMARKS, MOST_TYPES};
 use crate::search::{Candidates, splits, usable_fold};
-use crate::{BaseModel, Method, Output, Result, SearchReport, Spec};
+use crate::{Method, Result, SearchReport, Spec};
 
+/// The weight of an SVM that stands in for the trees too, as it does in the search.
+pub(super) const LONE_SVM_WEIGHT: f64 = 2.0;
 const DEFAULT_COSTS: [f64; 2] = [1.0, 10.0];
 /// Multiples of one over the variance.
 const DEFAULT_GAMMAS: [f64; 3] = [0.25, 1.0, 4.0];
@@ -27,11 +29,11 @@ pub(super) fn middle(candidates: &Candidates<'_>) -> Hyperparameters {
     candidates.at(0, middle(&candidates.costs), middle(&candidates.gammas))
 }
 
-/// The report and the best weight of `novelty`, or `None` if `sample` is too small. `types` numbers each attack's type.
+/// The report and the span's best weight, or `None` if `sample` is too small. `types` numbers each attack's type.
 pub(super) fn search(
     candidates: &Candidates<'_>,
     (sample, mut types): (&TrainingSet<'_>, Vec<Option<usize>>),
-    novelty: &Hyperparameters,
+    span_gamma: f64,
     spec: &Spec,
     control: &Control,
 ) -> Result<Option<(SearchReport, f64)>> {
@@ -39,10 +41,10 @@ pub(super) fn search(
         let attacks = sample.class(Label::Attack);
         attacks.iter().zip(clusters(&sample.rows.select(&attacks))).for_each(|(row, kind)| types[*row] = Some(kind));
     }
-    let (mut folds, mut validations, settings) = (Vec::new(), Vec::new(), spec.settings(&control.silent()));
+    let (mut folds, mut validations) = (Vec::new(), Vec::new());
     for split in type_splits(sample, &types, spec)? {
         let Some(fold) = usable_fold(sample, &split) else { continue };
-        validations.push(Validation::new(&fold, &split, &types, novelty, &settings)?);
+        validations.push(Validation::new(&fold, &split, &types, span_gamma)?);
         folds.push(fold);
     }
     if folds.is_empty() {
@@ -58,7 +60,7 @@ pub(super) fn search(
 
 /// What is needed to score an SVM on the test rows of one fold.
 struct Validation {
-    /// The rows' outputs under a one-class model of the fold's training rows.
+    /// The rows' logarithmic distances from the span of the fold's normal training rows.
     novelties: Vec<f64>,
     normal: Vec<usize>,
     /// The rows of each type of attack: first the types that the fold trains on, then the others.
@@ -66,13 +68,7 @@ struct Validation {
 }
 
 impl Validation {
-    fn new(
-        Fold { train, test }: &Fold,
-        split: &Split,
-        types: &[Option<usize>],
-        novelty: &Hyperparameters,
-        settings: &Settings,
-    ) -> Result<Self> {
+    fn new(Fold { train, test }: &Fold, split: &Split, types: &[Option<usize>], span_gamma: f64) -> Result<Self> {
         let mut by_type: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
         for (position, row) in split.test.iter().enumerate() {
             types[*row].into_iter().for_each(|kind| by_type.entry(kind).or_default().push(position));
@@ -82,9 +78,11 @@ impl Validation {
             attacks[usize::from(split.train.iter().all(|row| types[*row] != Some(kind)))].push(rows);
         }
         let normal = train.class(Label::Normal);
-        let normal: Vec<usize> = normal.iter().copied().step_by(normal.len().div_ceil(NORMAL_SAMPLE)).collect();
-        let one_class = BaseModel::fit(novelty.clone(), &train.select(&normal), settings, 0)?.kernel_model;
-        Ok(Self { novelties: Output::Novelty.of(&one_class, &test.rows)?, normal: test.class(Label::Normal), attacks })
+        // A smaller span than the final one is enough to compare SVMs beside it.
+        let landmarks = train.rows.select(&normal[..normal.len().min(LANDMARKS / 4)]);
+        let span = KernelSpan::fit(&landmarks, &vec![1.0; landmarks.len()], &SpanParams::new(span_gamma))?;
+        let novelties = span.scores(&test.rows)?.into_iter().map(f64::ln).collect();
+        Ok(Self { novelties, normal: test.class(Label::Normal), attacks })
     }
 
     /// The metric's mean over the known types and its mean over the held-out ones count equally.
@@ -95,7 +93,8 @@ impl Validation {
             for attacks in types {
                 let labels = [vec![Label::Normal; self.normal.len()], vec![Label::Attack; attacks.len()]].concat();
                 let rows = self.normal.iter().chain(attacks);
-                let scores: Vec<f64> = rows.map(|row| margins[*row] + novelty_weight * self.novelties[*row]).collect();
+                let scores: Vec<f64> =
+                    rows.map(|row| LONE_SVM_WEIGHT * margins[*row] + novelty_weight * self.novelties[*row]).collect();
                 let weight = attacks.len().min(FULL_WEIGHT) as f64;
                 sum += weight * metric.measure(&labels, &scores)?;
                 total_weight += weight;
@@ -106,11 +105,11 @@ impl Validation {
     }
 }
 
-/// Each split tests on a part of every type, and on all of some types. A series tests on later periods instead.
+/// Each split tests on a part of every type, and on all of some types.
 fn type_splits(sample: &TrainingSet<'_>, types: &[Option<usize>], spec: &Spec) -> Result<Vec<Split>> {
     let mut splits = splits(sample, types, spec)?;
     let count = splits.len();
-    for (fold, split) in splits.iter_mut().enumerate().filter(|_| spec.auto.hold_out_types && !spec.series) {
+    for (fold, split) in splits.iter_mut().enumerate().filter(|_| spec.auto.hold_out_types) {
         let (held, kept): (Vec<usize>, Vec<usize>) =
             split.train.iter().partition(|row| types[**row].is_some_and(|kind| kind % count == fold));
         if kept.iter().any(|row| types[*row].is_some()) {

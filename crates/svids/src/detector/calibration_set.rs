@@ -7,7 +7,7 @@ use svids_core::Label;
 use svids_features::stable_hash;
 
 use crate::{Dataset, Result, Rule, Spec};
-use svids_datasets::{copies_by_key, halves};
+use svids_datasets::{duplicates_by_key, halves};
 
 /// The share of each class's distinct samples that is held out, until there are enough.
 const HELD_SHARE: [f64; 2] = [0.3, 0.1];
@@ -119,6 +119,11 @@ impl CalibrationSet {
                 }
             }
         }
+        if spec.series {
+            // A series is scored in time order.
+            old.sort_unstable();
+            new.sort_unstable();
+        }
         let rows = |chosen: &[(usize, u64)]| chosen.iter().map(|(row, _)| *row).collect::<Vec<_>>();
         let (old_rows, new_rows) = (rows(&old), rows(&new));
 
@@ -170,7 +175,7 @@ impl CalibrationSet {
     /// The rank and row of each sample of one class that may be held out.
     fn candidates(&self, data: &Dataset, keys: &[u64], label: Label, spec: &Spec) -> Vec<(u64, usize)> {
         let rows = data.rows_with(Some(label));
-        let duplicates = copies_by_key(&rows.iter().map(|row| keys[*row]).collect::<Vec<_>>());
+        let duplicates = duplicates_by_key(&rows.iter().map(|row| keys[*row]).collect::<Vec<_>>());
         if duplicates.len() < if self.offered == 0 { FEWEST_AT_FIRST } else { FEWEST_LATER } {
             return Vec::new();
         }

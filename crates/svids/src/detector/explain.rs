@@ -7,7 +7,7 @@ use svids_core::{Label, Row, Rows};
 use crate::{Dataset, Features, Model, Result};
 
 /// The most reasons for one alert.
-const REASONS: usize = 3;
+pub(super) const REASONS: usize = 3;
 /// A reason has at least this part of the weight of the strongest.
 const WORTH_NAMING: f32 = 0.05;
 /// The kinds of normal record that an alert is compared with.
@@ -147,8 +147,8 @@ impl Fields {
             }
         }
         let variations = Rows::dense(attacks.len() * fields, attacks.width(), varied)?;
-        let (before, mut falls) = (model.scores_of_rows(attacks)?, vec![0.0_f32; fields]);
-        for (variation, after) in model.scores_of_rows(&variations)?.into_iter().enumerate() {
+        let (before, mut falls) = (model.machine_scores(attacks)?, vec![0.0_f32; fields]);
+        for (variation, after) in model.machine_scores(&variations)?.into_iter().enumerate() {
             falls[variation % fields] += (before[variation / fields] - after) as f32;
         }
         let (all_falls, all_gaps) = (falls.iter().map(|fall| fall.max(0.0)).sum::<f32>(), gaps.iter().sum::<f32>());

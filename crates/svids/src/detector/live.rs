@@ -7,6 +7,7 @@ use svids_core::Row;
 use svids_datasets::{Event, Symbols, limits};
 
 use super::Scorer;
+use crate::model::Assessment;
 use crate::{CallTraces, Detector, Error, Features, Form, LiveSpec, Result, Samples};
 use svids_datasets::symbol_of;
 
@@ -168,8 +169,8 @@ impl Live<'_> {
         let (mut verdicts, calls): (Vec<WindowVerdict>, _) = std::mem::take(&mut self.due).into_iter().unzip();
         let windows = Samples::Traces(CallTraces { names: self.names.names().map(String::from).collect(), calls });
         let Scorer { model, calibration, ageing, .. } = self.scorer;
-        let rows = model.features.transform(&windows)?;
-        let (scores, unseen) = (model.scores_of_rows(&rows)?, model.features.has_unseen(&windows)?);
+        let assessment = model.assess(&windows, &mut Default::default())?;
+        let (unseen, Assessment { rows, scores, .. }) = (model.has_unseen(&windows, &assessment)?, assessment);
         for (row, verdict) in verdicts.iter_mut().enumerate() {
             (verdict.score, verdict.unseen) = (scores[row], unseen[row]);
             verdict.threshold = calibration.threshold + ageing.rise(verdict.calls);

@@ -1,6 +1,7 @@
 //! The trained detector: schema, features, model and threshold in one value.
 
 mod calibration_set;
+mod corrections;
 mod evaluate;
 mod explain;
 mod live;
@@ -17,16 +18,18 @@ use std::borrow::Cow;
 
 pub(crate) use calibration_set::{CalibrationSet, WeightedSample};
 pub use live::{LIVE_PROCESSES, Live, WindowVerdict};
+pub use provenance::Outlier;
 pub(crate) use provenance::Provenance;
 pub use records::{Reason, Scored, Verdict};
 pub use report::UpdateReport;
 pub(crate) use scorer::Scorer;
 pub use summary::{BaseModelSummary, Summary};
 use svids_datasets::Shape;
-use svids_eval::Drift;
+use svids_eval::{Drift, RecentScores};
 use svids_features::Series;
+use svids_novelty::SeriesState;
 
-use crate::{Dataset, Family, History, Model, Result, Samples, Schema, Spec};
+use crate::{Dataset, Family, Model, Result, Samples, Schema, Spec};
 
 /// Everything needed to score input like that which it was trained on, and to learn more.
 #[derive(Debug, Clone)]
@@ -41,10 +44,18 @@ pub struct Detector {
     pub(crate) provenance: Provenance,
 }
 
+/// What a detector for time series remembers of one input in order to score its next records. Start each with the default.
+#[derive(Debug, Clone, Default)]
+pub struct History {
+    features: svids_features::History,
+    novelty: SeriesState,
+    scores: RecentScores,
+}
+
 /// `samples`, which follow `history`, with the columns that `series` adds, if there is one.
 fn in_context<'a>(series: Option<&Series>, samples: &'a Samples, history: &mut History) -> Result<Cow<'a, Samples>> {
     let (Some(series), Samples::Table(table)) = (series, samples) else { return Ok(Cow::Borrowed(samples)) };
-    Ok(Cow::Owned(Samples::Table(series.transform(table, history)?)))
+    Ok(Cow::Owned(Samples::Table(series.transform(table, &mut history.features)?)))
 }
 
 /// `data` with the columns that `series` adds, if there is one.
@@ -67,7 +78,7 @@ impl Detector {
         families.likeliest(&model.features.transform(&*self.in_context(samples, &mut History::default())?)?).map(Some)
     }
 
-    /// Scores above this are alerts.
+    /// Scores above this are alerts. In a time series it is the least threshold: each [`Verdict`] has its own.
     pub fn threshold(&self) -> f64 {
         self.main.calibration.threshold
     }

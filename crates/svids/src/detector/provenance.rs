@@ -15,6 +15,18 @@ pub(crate) struct Provenance {
     pub(crate) attack_types: BTreeMap<String, u64>,
     pub(crate) updates: u64,
     pub(crate) notes: Vec<String>,
+    pub(crate) outliers: Vec<Outlier>,
+}
+
+/// A sample that was given as normal in training, and is among the least like the rest.
+#[derive(Debug, Clone, PartialEq, serde::Serialize)]
+pub struct Outlier {
+    /// Its file.
+    pub source: String,
+    /// Its first line.
+    pub line: u64,
+    /// Its score under the model of normal samples alone.
+    pub novelty: f64,
 }
 
 impl Provenance {

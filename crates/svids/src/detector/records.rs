@@ -4,7 +4,8 @@ use svids_core::Rows;
 use svids_datasets::{Batch, Identity};
 use svids_features::Series;
 
-use super::explain::Explainer;
+use super::explain::{Explainer, REASONS};
+use crate::model::{Assessment, Unseen};
 use crate::{Detector, Features, History, Result, Samples};
 
 /// The detector's answer for one record.
@@ -14,7 +15,9 @@ pub struct Verdict {
     pub record: usize,
     /// A higher score is more suspicious.
     pub score: f64,
-    /// Whether the score is above the threshold.
+    /// The threshold for this record. Only in a time series does it vary.
+    pub threshold: f64,
+    /// Whether the score is above it.
     pub alert: bool,
     /// Whether the record holds a category or numbered column that training did not.
     pub unseen: bool,
@@ -40,6 +43,7 @@ pub struct Scored {
     /// The batch's column behind each field that an alert can name.
     columns: Vec<Option<usize>>,
     families: Vec<Option<String>>,
+    new_values: Vec<Unseen>,
 }
 
 impl Scored {
@@ -70,16 +74,18 @@ impl Detector {
     /// For a time series, pass an input's batches in order with one `history`. Otherwise it is not used, and batches
     /// may be scored on any thread.
     pub fn score_batch(&self, batch: &Batch, history: &mut History) -> Result<Scored> {
-        let (model, threshold) = (self.model(), self.threshold());
+        let model = self.model();
         let bound = self.schema.bind(batch)?;
         let samples = self.in_context(&bound.samples, history)?;
-        let rows = model.features.transform(&samples)?;
-        let scores = model.scores_of_rows(&rows)?;
-        let unseen = model.features.has_unseen(&samples)?;
+        let assessment = model.assess(&samples, &mut history.novelty)?;
+        let unseen = model.has_unseen(&samples, &assessment)?;
+        let Assessment { rows, scores, unseen: new_values } = assessment;
+        let thresholds = self.main.thresholds(&scores, &mut history.scores);
         let verdict = |(row, record): (usize, &usize)| Verdict {
             record: *record,
             score: scores[row],
-            alert: scores[row] > threshold,
+            threshold: thresholds[row],
+            alert: scores[row] > thresholds[row],
             unseen: unseen[row],
         };
         let verdicts: Vec<Verdict> = bound.records.iter().enumerate().map(verdict).collect();
@@ -96,7 +102,7 @@ impl Detector {
         };
         let numbered = if let Samples::Sparse(rows) = bound.samples { Some(rows) } else { None };
         let Identity { time, id, host } = Identity::find(&self.schema, batch.columns());
-        Ok(Scored { verdicts, errors: bound.errors, time, id, host, rows, numbered, columns, families })
+        Ok(Scored { verdicts, errors: bound.errors, time, id, host, rows, numbered, columns, families, new_values })
     }
 
     /// Up to three fields that most raised the score of `scored.verdicts[verdict]`, the strongest first.
@@ -107,9 +113,15 @@ impl Detector {
         let Ok(explainer) = self.main.explainer() else { return Vec::new() };
         let reasons = explainer.reasons(scored.rows.row(verdict)).into_iter();
         match (explainer, &self.main.model.features, &scored.numbered) {
-            (Explainer::Fields(fields), ..) => reasons
-                .map(|field| Reason::Field { column: scored.columns[field], name: &fields.names[field] })
-                .collect(),
+            (Explainer::Fields(fields), ..) => {
+                // A value that normal records never had comes first, even where the features hide it.
+                let new = scored.new_values.get(verdict).and_then(Unseen::notable_column);
+                let named = new.into_iter().chain(reasons.filter(|field| Some(*field) != new)).take(REASONS);
+                let reason = |field: usize| {
+                    Some(Reason::Field { column: *scored.columns.get(field)?, name: fields.names.get(field)? })
+                };
+                named.filter_map(reason).collect()
+            }
             (_, Features::Sparse(encoder), Some(numbered)) => {
                 let indices = || numbered.row(verdict).nonzeros().map(|(index, _)| index as u32);
                 let index_of = |feature: usize| indices().find(|index| encoder.feature_of(*index) as usize == feature);

@@ -6,7 +6,8 @@ use serde::Serialize;
 use svids_datasets::Format;
 use svids_kernels::Kernel;
 
-use crate::model::Hyperparameters;
+use super::Outlier;
+use crate::model::{Hyperparameters, Novelty};
 use crate::{BaseModel, Calibration, Counts, Detector, ExcludedColumn, Form, Method, Model, Rates, SearchReport};
 
 /// One kernel model of a detector.
@@ -63,6 +64,8 @@ pub struct Summary {
     pub validation: Rates,
     /// The number of updates.
     pub updates: u64,
+    /// The normal samples of the first training that are least like the rest, for a person to check.
+    pub outliers: Vec<Outlier>,
     /// What the user should know.
     pub notes: Vec<String>,
 }
@@ -79,6 +82,28 @@ fn summarise(base: &BaseModel, model: &Model) -> BaseModelSummary {
         features: model.features.known(),
         figures: base.figures.clone(),
     }
+}
+
+/// The default detector's model of normal samples, whose landmarks stand as support vectors.
+fn spans(model: &Model) -> Option<BaseModelSummary> {
+    let ensemble = model.ensemble.as_ref()?;
+    let (method, span, weight) = match ensemble.novelty.as_ref()? {
+        Novelty::Span { span, weight } => ("span", span, *weight),
+        Novelty::Series(series) => ("forecast", &series.residuals[0].span, 1.0),
+    };
+    let trees = ensemble.trees.as_ref().map_or(0, |trees| trees.roots.len());
+    let figures =
+        [("cells", span.cells().len()), ("corrections", ensemble.retained.corrections.len()), ("trees", trees)];
+    Some(BaseModelSummary {
+        method,
+        kernel: Kernel::Rbf { gamma: span.gamma() },
+        c: None,
+        nu: None,
+        weight,
+        support_vectors: span.landmarks().len(),
+        features: model.features.known(),
+        figures: figures.into_iter().map(|(name, count)| (name.to_owned(), count as f64)).collect(),
+    })
 }
 
 impl Detector {
@@ -99,12 +124,19 @@ impl Detector {
             label: schema.label.clone(),
             normal_label: schema.normal_label.clone(),
             left_out: schema.left_out.clone(),
-            members: main.model.base_models.iter().map(|base| summarise(base, &main.model)).collect(),
+            members: main
+                .model
+                .base_models
+                .iter()
+                .map(|base| summarise(base, &main.model))
+                .chain(spans(&main.model))
+                .collect(),
             search: main.search.clone(),
             calibration: main.calibration,
             live: live.as_ref().map(|live| live.calibration),
             validation: main.validation,
             updates: provenance.updates,
+            outliers: provenance.outliers.clone(),
             notes: [provenance.notes.clone(), self.notes_on(provenance.counts), left_out_of_search.collect()].concat(),
         }
     }

@@ -1,10 +1,14 @@
-use svids_core::Control;
+use svids_core::{Control, Label};
+use svids_datasets::{DatasetReader, Origin};
 use svids_features::Series;
 
-use super::{Provenance, Scorer, expanded};
+use super::{Outlier, Provenance, Scorer, expanded};
 use crate::procedure::check_classes;
-use crate::{Dataset, Detector, Error, Form, History, Inputs, Method, Result, Rule, Samples, Spec};
-use svids_datasets::DatasetReader;
+use crate::{Dataset, Detector, Error, Form, History, Inputs, Method, Result, Rule, Samples, Spec, auto};
+
+/// The training samples that are listed as least like the rest.
+const OUTLIERS: usize = 10;
+const SCREENED_AT_ONCE: usize = 16_384;
 
 fn fit_series(data: &Dataset, spec: &Spec) -> Result<Series> {
     let Samples::Table(table) = &data.samples else {
@@ -12,16 +16,26 @@ fn fit_series(data: &Dataset, spec: &Spec) -> Result<Series> {
     };
     // Labelled attacks may differ from normal records by their level alone. LASVM's may be in a later part.
     let follows = spec.baseline > 0 && data.counts().attack == 0 && !matches!(spec.method, Method::Lasvm(_));
-    Ok(Series::fit(table, follows.then_some(spec.baseline))?)
+    let series = Series::fit(table, follows.then_some(spec.baseline))?;
+    Ok(if auto::wants_forecast(spec, data) { Series { window: 1, ..series } } else { series })
 }
 
 impl Detector {
     /// Trains on data in memory.
     pub fn train(spec: &Spec, data: &Dataset, control: &Control) -> Result<Self> {
+        Self::train_located(spec, data, &[], control)
+    }
+
+    /// `origins` are those of the samples, or empty if they are not known.
+    fn train_located(spec: &Spec, data: &Dataset, origins: &[Origin], control: &Control) -> Result<Self> {
         spec.check_for_training()?;
         data.check()?;
         check_classes(&spec.method, data.counts(), &data.sources)?;
-        Self::begin(spec, data, &mut History::default(), control)?.calibrated()
+        let mut detector = Self::begin(spec, data, &mut History::default(), control)?;
+        if !origins.is_empty() {
+            detector.provenance.outliers = detector.outliers(data, origins)?;
+        }
+        detector.calibrated()
     }
 
     /// Reads `inputs` and trains on them. LASVM holds only a part of a table at a time: features and parameters come
@@ -30,7 +44,12 @@ impl Detector {
         spec.check_for_training()?;
         let reading = DatasetReader::inferring(&spec.columns);
         if !matches!(spec.method, Method::Lasvm(_)) {
-            return Self::train(spec, &reading.whole(inputs, control)?, control);
+            // To the default detector, a program that training never ran is a value never seen.
+            let (mut origins, mut inputs) = (Vec::new(), inputs.clone());
+            inputs.reading.name_programs |= matches!(spec.method, Method::Auto {});
+            let mut data = reading.locating(&mut origins).whole(&inputs, control)?;
+            data.schema.name_programs = inputs.reading.name_programs;
+            return Self::train_located(spec, &data, &origins, control);
         }
         let (mut detector, mut history) = (None::<Self>, History::default());
         let schema = reading.in_parts(inputs, control, &mut |part| match &mut detector {
@@ -43,11 +62,32 @@ impl Detector {
         detector.calibrated()
     }
 
+    /// The normal training samples that are least like the rest, the oddest first. Only the default detector finds any.
+    fn outliers(&self, data: &Dataset, origins: &[Origin]) -> Result<Vec<Outlier>> {
+        let Some(novelty) = self.model().ensemble.as_ref().and_then(|ensemble| ensemble.novelty.as_ref()) else {
+            return Ok(Vec::new());
+        };
+        let (mut history, mut oddest) = (History::default(), Vec::new());
+        for rows in data.rows_with(Some(Label::Normal)).chunks(SCREENED_AT_ONCE) {
+            let samples = data.samples.select(rows);
+            let features = self.model().features.transform(&*self.in_context(&samples, &mut history)?)?;
+            oddest.extend(novelty.scores(&features, &mut history.novelty)?.into_iter().zip(rows.iter().copied()));
+            oddest.sort_by(|a, b| b.0.total_cmp(&a.0));
+            // Duplicates have the same score, and one of them is enough to look at.
+            oddest.dedup_by_key(|(score, _)| *score);
+            oddest.truncate(OUTLIERS);
+        }
+        let outlier = |(novelty, row): (f64, usize)| {
+            origins.get(row).map(|(source, line)| Outlier { source: source.to_string(), line: *line, novelty })
+        };
+        Ok(oddest.into_iter().filter_map(outlier).collect())
+    }
+
     /// A detector that is yet to be calibrated.
     fn begin(spec: &Spec, data: &Dataset, history: &mut History, control: &Control) -> Result<Self> {
         let mut series = spec.series.then(|| fit_series(data, spec)).transpose()?;
-        let (main, notes) = Scorer::fit(spec, &*expanded(series.as_ref(), data, history)?, control)?;
-        series.iter_mut().for_each(|series| series.continue_from(history));
+        let (main, notes) = Scorer::fit(spec, &*expanded(series.as_ref(), data, history)?, series.as_ref(), control)?;
+        series.iter_mut().for_each(|series| series.continue_from(&history.features));
         let has_windows = data.schema.form == Form::Traces && spec.live.enabled && spec.threshold == Rule::Far;
         let live = has_windows.then(|| Scorer::fit_windows(spec, data, control)).transpose()?;
         let mut provenance = Provenance { notes, ..Provenance::default() };
@@ -63,8 +103,8 @@ impl Detector {
     }
 
     pub(super) fn calibrated(mut self) -> Result<Self> {
-        let Self { spec, main, live, .. } = &mut self;
-        live.iter_mut().chain([main]).try_for_each(|scorer| scorer.calibrate(spec))?;
+        let Self { spec, main, live, provenance, .. } = &mut self;
+        live.iter_mut().chain([main]).try_for_each(|scorer| scorer.calibrate(spec, provenance.counts.normal))?;
         Ok(self)
     }
 }

@@ -4,15 +4,16 @@ use svids_core::Control;
 
 use super::calibration_set::WeightedSample;
 use super::expanded;
-use crate::{ColumnSpec, Counts, Dataset, Detector, Error, History, Inputs, Method, Rates, Result, UpdateReport};
+use crate::{ColumnSpec, Counts, Dataset, Detector, Error, Evaluation, History, Inputs, Method, Result, UpdateReport};
 
 /// The changes on earlier samples that count as a large worsening.
 const DETECTION_FALL: f64 = 0.1;
 const FALSE_ALARM_RISE: f64 = 0.05;
 const AUC_FALL: f64 = 0.05;
-/// While the AUC falls by less than this, the model ranks as well as before and only new normal samples have raised the
-/// threshold, so detection may fall twice as far.
-const AUC_HELD: f64 = 0.02;
+/// Detection is compared at these multiples of the target false-alarm rate, and must fall at both.
+const COMPARED_AT: [f64; 2] = [1.0, 5.0];
+/// The latest new rows of a series on which the two models are reported.
+const SERIES_SAMPLE: usize = 3000;
 
 /// An update under way.
 struct Update<'a> {
@@ -33,7 +34,13 @@ impl<'a> Update<'a> {
         data.check()?;
         let data = expanded(self.old.series.as_ref(), data, &mut self.history)?;
         self.counts += data.counts();
-        self.sample.admit(&data)?;
+        if self.old.model().is_sequential() {
+            // Only an unbroken stretch of a series can be scored.
+            let latest = data.select(&Vec::from_iter(data.len().saturating_sub(SERIES_SAMPLE)..data.len()));
+            self.sample = WeightedSample { weights: vec![1.0; latest.len()], data: latest };
+        } else {
+            self.sample.admit(&data)?;
+        }
         self.new.absorb(&data, control)
     }
 
@@ -45,30 +52,32 @@ impl<'a> Update<'a> {
         let mut new = self.new.calibrated()?;
         new.provenance.updates += 1;
         if counts.attack == 0 {
-            new.series.iter_mut().for_each(|series| series.continue_from(&history));
+            new.series.iter_mut().for_each(|series| series.continue_from(&history.features));
         }
         let validation_set = old.main.validation_set()?;
-        let (before, after) = (old.main.rates(&validation_set)?, new.main.rates(&validation_set)?);
+        let (before, after) = (old.main.evaluate(&validation_set)?, new.main.evaluate(&validation_set)?);
         let report = UpdateReport {
             counts,
-            before,
-            after,
-            new_before: old.main.rates(&sample.data)?,
-            new_after: new.main.rates(&sample.data)?,
+            before: before.rates(),
+            after: after.rates(),
+            new_before: old.main.evaluate(&sample.data)?.rates(),
+            new_after: new.main.evaluate(&sample.data)?.rates(),
             threshold_before: old.threshold(),
             threshold_after: new.threshold(),
-            worsening: worsening(&before, &after),
+            worsening: worsening(&before, &after, old.spec.far),
             notes: new.notes_on(counts),
         };
         Ok((new, report))
     }
 }
 
-fn worsening(before: &Rates, after: &Rates) -> Option<String> {
-    let ranks_as_well = before.auc.zip(after.auc).is_some_and(|(before, after)| before - after < AUC_HELD);
-    let detection_fall = if ranks_as_well { 2.0 * DETECTION_FALL } else { DETECTION_FALL };
+fn worsening(before: &Evaluation, after: &Evaluation, far: f64) -> Option<String> {
+    let detection = |rate: f64| [before, after].map(|of| Some(of.roc.as_ref()?.detection_at(rate)));
+    let [low, high] = COMPARED_AT.map(|multiple| detection((multiple * far).clamp(0.01, 0.5)));
+    let fall = |[before, after]: [Option<f64>; 2]| before.zip(after).map(|(before, after)| before - after);
+    let [detected_before, detected_after] = if fall(low) < fall(high) { low } else { high };
     let changes = [
-        ("detection rate", before.detection_rate, after.detection_rate, -detection_fall),
+        ("detection rate at equal false alarms", detected_before, detected_after, -DETECTION_FALL),
         ("false-alarm rate", before.false_alarm_rate, after.false_alarm_rate, FALSE_ALARM_RISE),
         ("AUC", before.auc, after.auc, -AUC_FALL),
     ];
@@ -80,8 +89,7 @@ fn worsening(before: &Rates, after: &Rates) -> Option<String> {
 }
 
 impl Detector {
-    /// This detector after learning `data` too. The features stay fixed, each base model goes on from its support vectors,
-    /// and the threshold is set again. The report says whether the result is much worse.
+    /// This detector after learning `data` too, with its threshold set again. The report says whether it is much worse.
     pub fn updated(&self, data: &Dataset, control: &Control) -> Result<(Self, UpdateReport)> {
         let mut update = Update::new(self);
         update.take(data, control)?;

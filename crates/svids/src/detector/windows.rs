@@ -16,6 +16,8 @@ const DRAWN_FROM: usize = 2_000_000;
 const ENOUGH_TRACES: usize = 300;
 /// A window alerts only if it is at least this far along the way from a usual window to one of unknown calls.
 const LEAST_EXCESS: f64 = 0.05;
+/// The same where the lives are cut from a few processes, which show one workload and not how far another may differ.
+const WORKLOAD_EXCESS: f64 = 0.5;
 
 impl LiveSpec {
     /// Whether the window that ends with a process's `calls`-th call is scored.
@@ -24,7 +26,7 @@ impl LiveSpec {
     }
 
     /// The windows scored over a life of `calls` calls. The last ends with it, and a short life is one window.
-    fn windows(&self, calls: usize) -> impl Iterator<Item = Range<usize>> {
+    pub(super) fn windows(&self, calls: usize) -> impl Iterator<Item = Range<usize>> {
         (self.length..calls).step_by(self.stride).chain([calls]).map(|end| end.saturating_sub(self.length)..end)
     }
 
@@ -87,9 +89,9 @@ fn pieces(samples: &Samples, spans: Vec<(usize, Range<usize>)>) -> (Samples, Vec
 }
 
 /// The lowest sensible threshold, given the scores of normal lives and that of a clear anomaly.
-pub(super) fn lowest_threshold(normal_scores: &[f64], anomalous: f64) -> f64 {
+pub(super) fn lowest_threshold(normal_scores: &[f64], anomalous: f64, is_one_workload: bool) -> f64 {
     let usual = median(normal_scores).unwrap_or(anomalous);
-    usual + LEAST_EXCESS * (anomalous - usual).max(0.0)
+    usual + if is_one_workload { WORKLOAD_EXCESS } else { LEAST_EXCESS } * (anomalous - usual).max(0.0)
 }
 
 pub(super) fn median(scores: &[f64]) -> Option<f64> {

@@ -73,7 +73,17 @@ impl Scorer {
     fn upgrade(self) -> Result<v3::Scorer, Fault> {
         let Self { model, calibration, windows, ageing, reserve, validation, usual_shares, search } = self;
         let (model, calibration_set) = (model.upgrade()?, reserve);
-        Ok(v3::Scorer { model, calibration, windows, ageing, calibration_set, validation, usual_shares, search })
+        Ok(v3::Scorer {
+            model,
+            calibration,
+            windows,
+            ageing,
+            following: None,
+            calibration_set,
+            validation,
+            usual_shares,
+            search,
+        })
     }
 }
 
@@ -90,7 +100,7 @@ impl Model {
             kernel,
             spheres: spheres.into_iter().map(|(name, sphere)| (name, sphere.upgrade(1.0, true))).collect(),
         });
-        Ok(v3::Model { features, members: members.collect(), families })
+        Ok(v3::Model { features, members: members.collect(), families, ensemble: None, vocabulary: None })
     }
 }
 

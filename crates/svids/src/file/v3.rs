@@ -14,11 +14,13 @@ stored! {
     }
     struct Scorer: crate::detector::Scorer {
         model: Model, calibration: Calibration, windows: Option<LiveSpec>, ageing: Ageing,
+        following: Option<FollowingThreshold>,
         calibration_set: CalibrationSet, validation: Rates, usual_shares: [f64; 2], search: Option<SearchReport>;
         explainer
     }
     struct Model: crate::Model {
         features: Features, members as base_models: Vec<BaseModel>, families: Option<Families>,
+        ensemble: Option<Ensemble>, vocabulary: Option<Vocabulary>,
     }
     struct BaseModel: crate::BaseModel {
         weight: f64, output: Output, expansion as kernel_model: Expansion, hyperparameters: Hyperparameters,

@@ -4,7 +4,7 @@ use svids_core::{Rows, TrainingSet, check_weights};
 
 use super::stored::Fault;
 use crate::detector::{CalibrationSet, Scorer};
-use crate::model::WarmStart;
+use crate::model::{Ensemble, Novelty, RECENT_ROWS, Retained, Trees, WarmStart};
 use crate::{BaseModel, Detector, Features, Form, Method};
 
 /// The longest window of a series' recent mean. Each record costs that many additions.
@@ -29,7 +29,7 @@ pub(super) fn detector(Detector { spec, schema, series, main, live, .. }: &Detec
     live.iter().chain([main]).try_for_each(|one| scorer(one, schema.form))
 }
 
-fn scorer(Scorer { model, calibration_set, .. }: &Scorer, form: Form) -> Result<(), Fault> {
+fn scorer(Scorer { model, calibration_set, following, .. }: &Scorer, form: Form) -> Result<(), Fault> {
     let CalibrationSet { held_out, ranks, sample, .. } = calibration_set;
     for data in [held_out, &sample.data] {
         data.check()?;
@@ -39,9 +39,46 @@ fn scorer(Scorer { model, calibration_set, .. }: &Scorer, form: Form) -> Result<
     }
     ensure(ranks.len() == held_out.len(), "each held-out sample needs one rank")?;
     check_weights(&sample.weights, sample.data.len())?;
-    ensure(!model.base_models.is_empty(), "it has no base model")?;
+    ensure(following.is_none_or(|following| following.window <= RECENT_ROWS), "its threshold follows too many scores")?;
+    let has_novelty = model.ensemble.as_ref().is_some_and(|ensemble| ensemble.novelty.is_some());
+    ensure(has_novelty || !model.base_models.is_empty(), "it has no base model")?;
+    model.ensemble.iter().try_for_each(|parts| ensemble(parts, &model.features, form))?;
     let spheres = model.families.iter().flat_map(|families| &families.spheres).map(|(_, sphere)| sphere);
     model.base_models.iter().chain(spheres).try_for_each(|base| base_model(base, &model.features))
+}
+
+fn ensemble(ensemble: &Ensemble, features: &Features, form: Form) -> Result<(), Fault> {
+    let Ensemble {
+        novelty,
+        sphere,
+        trees,
+        tail,
+        corrections,
+        retained: Retained { data, weights, corrections: alarms },
+    } = ensemble;
+    data.check()?;
+    ensure(weights.len() == data.len(), "each retained sample needs one weight")?;
+    ensure(weights.iter().all(|weight| (1.0..1e15).contains(weight)), "a retained sample's weight is out of range")?;
+    ensure(
+        data.samples.form() == form && alarms.form() == form,
+        "the retained sample is of another kind than the input",
+    )?;
+    ensure(trees.as_ref().is_none_or(Trees::is_valid), "a tree is malformed")?;
+    let mut tails = tail.iter().chain(sphere.iter().flat_map(|sphere| &sphere.tail));
+    ensure(tails.all(svids_eval::Tail::is_valid), "the tail of its scores is malformed")?;
+    let fits = |sphere: &crate::model::Sphere| {
+        form == Form::Table && features.could_give(sphere.model.combination().vectors())
+    };
+    ensure(sphere.iter().all(fits), "its sphere does not fit its features")?;
+    let span = match novelty {
+        Some(Novelty::Span { span, .. }) => Some(span),
+        Some(Novelty::Series(series)) => series.check().map(|()| None)?,
+        None => None,
+    };
+    ensure(
+        span.into_iter().chain(corrections).all(|span| features.could_give(span.landmarks())),
+        "its landmarks do not fit its features",
+    )
 }
 
 fn base_model(model: &BaseModel, features: &Features) -> Result<(), Fault> {

@@ -9,6 +9,8 @@ use crate::{Grid, Result};
 pub struct AutoSpec {
     /// Whether an SVM learns from the attacks, if there are any.
     pub supervised: bool,
+    /// Whether boosted trees join the SVM on a table.
+    pub trees: bool,
     /// The weight of the model of normal samples beside the SVM: a number, or a list to search, in which the first of
     /// equals wins. Zero leaves that model out.
     pub novelty_weight: Grid,
@@ -17,7 +19,8 @@ pub struct AutoSpec {
     pub gamma_multiplier: Option<f64>,
     /// Whether numbers are scaled by what is normal for the record's own category, such as its service.
     pub by_category: bool,
-    /// Whether the features of a time series of normal records lose their correlations.
+    /// Whether a time series of normal records is judged by its whitened forecast errors and levels. If not, each record
+    /// is judged with its recent means, as a record of any other table is.
     pub whiten: bool,
     /// Whether the search also tests on whole types of attack that it has held out.
     pub hold_out_types: bool,
@@ -29,7 +32,8 @@ impl Default for AutoSpec {
     fn default() -> Self {
         Self {
             supervised: true,
-            novelty_weight: Grid::Many(vec![1.0, 0.5, 2.0, 0.25]),
+            trees: true,
+            novelty_weight: Grid::One(0.5),
             gamma_multiplier: None,
             by_category: true,
             whiten: true,
@@ -40,6 +44,10 @@ impl Default for AutoSpec {
 }
 
 impl AutoSpec {
+    pub(crate) fn gamma_multiplier(&self) -> f64 {
+        self.gamma_multiplier.unwrap_or(2.0)
+    }
+
     pub(crate) fn check(&self) -> Result<()> {
         let weights = self.novelty_weight.values();
         let sound = !weights.is_empty() && weights.iter().all(|weight| (0.0..=1e6).contains(weight));

@@ -3,7 +3,7 @@
 use super::line::{Line, is_exit};
 use super::processes::{Ahead, Process, Processes, Undecided};
 use crate::Cause;
-use crate::trace::event::{Event, checked_name};
+use crate::trace::event::{Event, checked_name, is_exec, program_name};
 
 #[derive(Default)]
 pub(crate) struct Parser {
@@ -13,6 +13,7 @@ pub(crate) struct Parser {
     /// How many writes are suspended. What they write may turn up between any two lines.
     writes: usize,
     in_summary: bool,
+    name_programs: bool,
 }
 
 fn is_write(call: &str) -> bool {
@@ -21,10 +22,10 @@ fn is_write(call: &str) -> bool {
 
 impl Parser {
     /// With -ff the process id is the end of the file's name, before any suffix of compression.
-    pub fn new(source: &str) -> Self {
+    pub fn new(source: &str, name_programs: bool) -> Self {
         let name = [".gz", ".zst", ".xz", ".bz2"].iter().find_map(|end| source.strip_suffix(end)).unwrap_or(source);
         let file_pid = name.rsplit_once('.').and_then(|(_, suffix)| suffix.parse().ok());
-        Self { processes: Processes::new(file_pid), ..Self::default() }
+        Self { processes: Processes::new(file_pid), name_programs, ..Self::default() }
     }
 
     /// Emits nothing if it is undecided, and must then be given the same line again with more text ahead.
@@ -55,7 +56,9 @@ impl Parser {
             }
             let owner = self.processes.owner(&line, ahead)?;
             let Process { key: process, pid, .. } = *self.processes.get_or_start(owner, number);
-            emit(Event { line: number, process, pid, time: line.time, call: Some(call) });
+            let started = self.name_programs && is_exec(call) && !line.body.contains(") = -1 ");
+            let program = started.then(|| program_name(line.body.split('"').nth(1)?)).flatten();
+            emit(Event { line: number, process, pid, time: line.time, call: program.or(Some(call)) });
             self.writes += usize::from(is_write(call) && line.is_suspended());
             self.in_summary = false;
             end(self.advance(owner, &line, number), emit);

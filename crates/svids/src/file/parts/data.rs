@@ -9,6 +9,7 @@ stored! {
         form: Form, format: Option<Format>, fields: Vec<Field>, left_out: Vec<ExcludedColumn>,
         unnamed_columns: Option<usize>, label: Option<String>, normal_label: Option<String>,
         normal_label_named: bool, type_column: Option<String>, #[serde(default)] legacy_call_names: bool,
+        #[serde(default)] name_programs: bool,
     }
     enum Form: crate::Form { Table, Sparse, Traces }
     enum Format: crate::Format {

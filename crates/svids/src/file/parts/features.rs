@@ -29,7 +29,7 @@ stored! {
     }
 
     struct Series: svids_features::Series {
-        window: usize, #[serde(default)] baseline: Option<Baseline>, #[serde(default)] shifts: Shifts,
+        window: usize, #[serde(default)] means: Numbers, #[serde(default)] baseline: Option<Baseline>, #[serde(default)] shifts: Shifts,
     }
     struct Baseline: svids_features::Baseline { span: usize, levels: Vec<Level> }
     struct Level: fitted::Level { name: String, mean: f64, deviation: f64 }

@@ -2,11 +2,13 @@
 //! an alias is the name that a key has in versions 1 and 2.
 
 mod data;
+mod ensemble;
 mod features;
 mod learners;
 mod spec;
 
 pub(super) use data::*;
+pub(super) use ensemble::*;
 pub(super) use features::*;
 pub(super) use learners::*;
 pub(super) use spec::*;

@@ -21,7 +21,7 @@ stored! {
         Rbf {}, Linear {}, Polynomial { degree: u32, coef0: f64 }, Sigmoid { coef0: f64 },
     }
     struct AutoSpec: crate::AutoSpec {
-        supervised: bool, novelty_weight: Grid, narrowness as gamma_multiplier: Option<f64>,
+        supervised: bool, #[serde(default)] trees: bool, novelty_weight: Grid, narrowness as gamma_multiplier: Option<f64>,
         #[serde(default)] by_category: bool, #[serde(default)] whiten: bool, hold_out_types: bool, families: bool,
     }
     struct ColumnSpec: crate::ColumnSpec {
@@ -75,5 +75,5 @@ stored! {
     enum Scale: svids_features::Scale { None, MinMax, Standard, Spread }
     enum Missing: svids_features::Missing { Median, Zero, Error }
     struct KGramSpec: svids_features::KGramSpec { lengths: Numbers, step: usize, weight: KGramWeight, unit_length: bool }
-    enum KGramWeight: svids_features::KGramWeight { Counts, Shares, Log, Root, Binary, TfIdf }
+    enum KGramWeight: svids_features::KGramWeight { Counts, Shares, Log, Root, Binary, TfIdf, CallSet }
 }

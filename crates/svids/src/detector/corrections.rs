@@ -1,0 +1,47 @@
+//! Tells false alarms that are fed back from a fair sample of normal data.
+//!
+//! Held out, false alarms would raise the threshold for everything. Learnt as ordinary samples, they would make all that is
+//! roughly like them normal. So the default detector keeps them apart, and silences only what is very like one.
+
+use svids_core::Label;
+
+use crate::model::MAX_CORRECTIONS;
+use crate::{Calibration, Dataset, Model, Result, Samples};
+
+/// Normal samples are no fair sample if they alert at this many times the target rate, and at least at `MIN_SHARE`.
+const EXCESS: f64 = 5.0;
+const MIN_SHARE: f64 = 0.05;
+/// Many rows of a series alert after a change of level, which is learnt from the rows in order.
+const MIN_SERIES_SHARE: f64 = 0.5;
+
+/// If too many of the normal samples of `data` alert, makes the alerts corrections of `model` and returns the other
+/// samples. `units` are what the model scores, each with the sample that it is from.
+pub(super) fn take(
+    model: &mut Model,
+    data: &Dataset,
+    (units, origins): (&Samples, &[usize]),
+    calibration: &Calibration,
+) -> Result<Option<Dataset>> {
+    if model.ensemble.is_none() {
+        return Ok(None);
+    }
+    let scores = model.scores(units)?;
+    let is_false_alarm =
+        |unit: &usize| scores[*unit] > calibration.threshold && data.labels[origins[*unit]] == Some(Label::Normal);
+    let alerts: Vec<usize> = (0..units.len()).filter(is_false_alarm).collect();
+    let samples_of = |units: &[usize]| {
+        let mut samples: Vec<usize> = units.iter().map(|unit| origins[*unit]).collect();
+        samples.dedup();
+        samples
+    };
+    let min_share = if model.is_sequential() { MIN_SERIES_SHARE } else { MIN_SHARE };
+    let fair = (EXCESS * calibration.far.unwrap_or(0.0)).clamp(min_share, 0.5) * data.counts().normal as f64;
+    if samples_of(&alerts).len() as f64 <= fair {
+        return Ok(None);
+    }
+    // Alerts beyond the limit are a new kind of normal behaviour, and are learnt as any data is.
+    let taken: Vec<usize> = alerts.iter().copied().step_by(alerts.len().div_ceil(MAX_CORRECTIONS)).collect();
+    model.ensemble.iter_mut().try_for_each(|ensemble| ensemble.retained.correct(&units.select(&taken)))?;
+    let aside = if taken.len() == alerts.len() { samples_of(&taken) } else { Vec::new() };
+    Ok(Some(data.select(&(0..data.len()).filter(|row| aside.binary_search(row).is_err()).collect::<Vec<_>>())))
+}
