@@ -46,9 +46,10 @@ fn spread_is_measured_on_the_reference_rows_alone() {
 #[test]
 fn missing_and_infinite_values_have_stand_ins() {
     let odd = numbers(&[f64::NAN, f64::INFINITY, f64::NEG_INFINITY]);
-    assert_eq!(encode(&numbers(&[0.0, 1.0, 4.0]), spec(), &odd), [0.25, 1.0, 0.0]);
+    // An infinity that training lacks is the largest feature, and one that it has is the end of the finite range.
+    assert_eq!(encode(&numbers(&[0.0, 1.0, 4.0]), spec(), &odd), [0.25, 1e15, -1e15]);
     let with_gaps = numbers(&[0.0, 1.0, 4.0, f64::NAN, f64::INFINITY]);
-    assert_eq!(encode(&with_gaps, spec(), &odd), [0.25, 1.0, 1.0, 0.0, 0.0, 0.0]);
+    assert_eq!(encode(&with_gaps, spec(), &odd), [0.25, 1.0, 1.0, 0.0, -1e15, 0.0]);
     let strict = Encoder::fit(&numbers(&[1.0]), &EncoderSpec { missing: Missing::Error, ..spec() }).unwrap();
     assert_eq!(strict.transform(&odd), Err(Error::Missing { row: 0, column: "x".into() }));
 }

@@ -21,6 +21,10 @@ fn weighs_a_hand_worked_trace() {
     assert_eq!(vector(KGramSpec { weight: KGramWeight::Log, ..spec(&[2]) }, &trace), [4f32.ln(), 2f32.ln()]);
     let unit = KGramSpec { weight: KGramWeight::Binary, unit_length: true, ..spec(&[1, 2]) };
     assert_eq!(vector(unit, &trace), [0.5; 4]);
+    // The columns are 1, 1 1, 1 2 and 2. The two single symbols share three quarters of the squared length equally.
+    let set = vector(KGramSpec { weight: KGramWeight::CallSet, unit_length: true, ..spec(&[1, 2]) }, &trace);
+    let squares = set.iter().map(|value| value * value).zip([0.375, 0.2, 0.05, 0.375]);
+    assert!(squares.into_iter().all(|(square, expected)| (square - expected).abs() < 1e-6), "{set:?}");
 }
 
 #[test]

@@ -90,6 +90,8 @@ impl Method {
         match self {
             Self::Fuzzy(params) => params.check()?,
             Self::Lasvm(spec) => {
+                let is_bounded = !matches!(spec.epochs, Passes::Fixed(1001..));
+                require(is_bounded, "`method.epochs` must be at most 1,000, or `until-converged`")?;
                 require((0.0..1e9).contains(&spec.cache_mb), "`method.cache_mb` must be from 0 to 1e9")?
             }
             _ => {}

@@ -119,6 +119,10 @@ impl Spec {
 
     /// As [`Spec::check`], and refuses what training could not follow. Older models may hold such a spec.
     pub(crate) fn check_for_training(&self) -> Result<()> {
+        require(
+            self.search.duplicates_together || !matches!(self.method, Method::Auto {}),
+            "the method auto merges duplicates, so `search.copies_together` cannot be false; name another method",
+        )?;
         let has_variants = !self.search.variants.is_empty();
         require(!(has_variants && self.method == Method::Auto {}), "`search.variants` needs a method other than auto")?;
         self.check()

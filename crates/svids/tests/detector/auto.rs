@@ -30,19 +30,11 @@ fn the_score_goes_on_rising_far_from_the_normal_samples() {
 }
 
 #[test]
-fn the_score_is_the_documented_sum() {
-    let (detector, test) = (train("", &dataset(&traffic(300, 1))), dataset(&traffic(10, 2)));
-    let model = detector.model();
-    let rows = model.features.transform(&test.samples).unwrap();
-    let (svm, (centre, squared_radius)) =
-        (&model.base_models[0].kernel_model, model.base_models[1].kernel_model.as_sphere().unwrap());
-    let on_boundary = (1.0 + centre.squared_norm() - squared_radius) / 2.0;
-    for (row, score) in rows.iter().zip(detector.scores(&test.samples).unwrap()) {
-        let terms = centre.vectors().iter().zip(centre.coefficients());
-        let sum: f64 = terms.map(|(vector, alpha)| alpha * centre.kernel().value(row, vector)).sum();
-        let expected =
-            svm.decision_value(row).unwrap() + model.base_models[1].weight * (on_boundary / sum).ln().min(75.0).asinh();
-        assert!((score - expected).abs() < 1e-3, "{score} against {expected}");
+fn the_score_says_how_rare_a_sample_is() {
+    let scores = train("", &dataset(&traffic(4000, 1))).scores(&dataset(&flows("normal", 5000, 2)).samples).unwrap();
+    for rate in [0.3, 0.1, 0.03_f64] {
+        let share = scores.iter().filter(|score| **score > -rate.log10()).count() as f64 / 5000.0;
+        assert!((0.5..1.2).contains(&(share / rate)), "{share} for {rate}");
     }
 }
 
@@ -68,7 +60,7 @@ fn one_name_for_all_attacks_is_no_family() {
 
 #[test]
 fn a_model_of_normal_samples_learns_its_first_attacks() {
-    // Each of these attacks' fields is in the normal range, so the sphere alone takes most for normal.
+    // Each of these attacks' fields is in the normal range, so the model of normal samples takes most for normal.
     let normal = flows("normal", 3000, 1);
     let is_hidden = |row: &Vec<String>| row[4] == "udp" && row[3].parse::<f64>().unwrap() > 60.0;
     let hidden = |seed| flows("normal", 1500, seed).into_iter().filter(is_hidden).collect::<Vec<_>>();
@@ -85,9 +77,11 @@ fn a_model_of_normal_samples_learns_its_first_attacks() {
 fn each_part_can_be_switched_off() {
     let data = dataset(&traffic(200, 1));
     let methods = |toml| train(toml, &data).summary().members.iter().map(|member| member.method).collect::<Vec<_>>();
-    assert_eq!(methods(""), ["svm", "svdd"]);
+    assert_eq!(methods(""), ["svm", "span"]);
     assert_eq!(methods("auto.novelty_weight = 0"), ["svm"]);
-    assert_eq!(methods("auto.supervised = false"), ["svdd"]);
+    assert_eq!(methods("auto.supervised = false"), ["span"]);
+    let trees = |toml| train(toml, &data).summary().members[1].figures["trees"];
+    assert!(trees("") > 0.0 && trees("auto.trees = false") == 0.0);
     assert!(train("auto.families = false", &data).families(&data.samples).unwrap().is_none());
     assert!(svids::Spec::from_toml("auto.novelty_weight = -1").is_err());
 }

@@ -3,7 +3,7 @@ use crate::logs::*;
 #[test]
 fn false_alarms_on_fresh_data_meet_the_aim() {
     let fresh = flows("normal", 10_000, 99);
-    for (method, far) in [("svm", 0.01), ("svdd", 0.01), ("svdd", 0.05)] {
+    for (method, far) in [("svm", 0.01), ("svdd", 0.01), ("svdd", 0.05), ("auto", 0.01)] {
         let rate = |seed| {
             let toml = format!("method.type = '{method}'\nfar = {far}\nseed = {seed}\nc = 10\ngamma = 2");
             alert_rate(&train(&toml, &dataset(&traffic(2000, seed))), &fresh)
@@ -14,7 +14,7 @@ fn false_alarms_on_fresh_data_meet_the_aim() {
 }
 
 #[test]
-fn copies_do_not_pass_for_evidence() {
+fn duplicates_do_not_pass_for_evidence() {
     let rows = flows("normal", 100, 1);
     let held_out = |rows: &[Vec<String>]| train("", &dataset(rows)).summary().calibration.held_out;
     assert_eq!(held_out(&vec![rows.clone(); 30].concat()), held_out(&rows));
@@ -31,16 +31,21 @@ fn a_common_record_never_alerts() {
 
 #[test]
 fn with_little_data_it_states_the_guaranteed_rate() {
-    let summary = train("", &dataset(&flows("normal", 60, 1))).summary();
-    assert_eq!(summary.calibration.guaranteed_far, Some(1.0 / (summary.calibration.held_out + 1) as f64));
-    assert!(
-        summary.notes.iter().any(|note| note.contains("the guaranteed false-alarm rate is")),
-        "{:?}",
-        summary.notes
-    );
+    // The default detector's fitted tail reaches four times as far as the highest held-out score.
+    for (toml, reach) in [("", 4), ("method.type = 'svdd'", 1)] {
+        let summary = train(toml, &dataset(&flows("normal", 60, 1))).summary();
+        let rate = 1.0 / (reach * (summary.calibration.held_out + 1)) as f64;
+        assert_eq!(summary.calibration.guaranteed_far, Some(rate));
+        let stated = format!("a false-alarm rate of {:.3}%", 100.0 * rate);
+        assert!(summary.notes.iter().any(|note| note.contains(&stated)), "{:?}", summary.notes);
+    }
     assert_eq!(train("", &dataset(&flows("normal", 3, 1))).summary().calibration.guaranteed_far, None);
     assert!(
-        !train("", &dataset(&flows("normal", 1000, 1))).summary().notes.iter().any(|note| note.contains("guaranteed"))
+        !train("", &dataset(&flows("normal", 1000, 1)))
+            .summary()
+            .notes
+            .iter()
+            .any(|note| note.contains("false-alarm rate"))
     );
 }
 

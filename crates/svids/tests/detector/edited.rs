@@ -13,6 +13,7 @@ use svids::{Control, Detector, Error, Event, History, Inputs, Shape};
 use svids_core::{Rng, seeded};
 
 use crate::fixtures::{folder, recorded};
+use crate::logs;
 
 #[derive(Clone)]
 struct Opened {
@@ -124,6 +125,22 @@ fn no_edit_makes_a_model_panic() {
         let (old, input) = (std::fs::read(folder(version).join(&name)).unwrap(), folder(version).join(recorded.input));
         let present = Detector::from_bytes(&old).unwrap().to_bytes().unwrap();
         models.extend([old, present].map(|bytes| (name.clone(), Opened::new(&bytes), input.clone())));
+    }
+    // The default detector's parts are in no earlier version.
+    let calls = folder(2).join("calls.strace");
+    let normal = |path: &Path| Inputs { normal: vec![path.into()], ..Inputs::default() };
+    let scratch = logs::Folder::new();
+    let metrics = scratch.file("metrics.csv", &logs::csv(&logs::flows("normal", 220, 1)));
+    let mixed = scratch.file("mixed.csv", &logs::csv(&logs::traffic(60, 1)));
+    for (toml, inputs, input) in [
+        ("", normal(&metrics), &metrics),
+        ("series = true", normal(&metrics), &metrics),
+        ("c = 1\ngamma = 1", Inputs::labelled([&mixed]), &mixed),
+        ("", normal(&calls), &calls),
+    ] {
+        let detector = Detector::train_from(&logs::spec(toml), &inputs, &Control::default()).unwrap();
+        let model = (format!("auto with {toml:?}"), Opened::new(&detector.to_bytes().unwrap()), input.clone());
+        models.extend([model.clone(), model]);
     }
     let cases = std::env::var("PROPTEST_CASES").map_or(400, |cases| cases.parse().unwrap());
     let mut accepted = 0;

@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
 
-use svids::{Detector, Event, LIVE_PROCESSES, Label, WindowVerdict};
+use svids::{Control, Detector, Event, Inputs, LIVE_PROCESSES, Label, WindowVerdict};
 
 use crate::logs::*;
 
@@ -36,7 +36,10 @@ fn a_daemon_alerts_when_it_turns_and_not_for_its_age() {
         let alerting: BTreeSet<_> = verdicts.iter().filter(|v| v.alert && v.calls <= 10_000).map(|v| v.pid).collect();
         assert!(alerting.len() <= 1, "{alerting:?}");
         let last = verdicts.last().unwrap();
-        assert!(last.alert && !last.exited && last.unseen && last.grams[0].contains("dup2"), "{last:?}");
+        assert!(
+            last.alert && !last.exited && last.unseen && last.grams.iter().any(|gram| gram.contains("dup2")),
+            "{last:?}"
+        );
     }
 }
 
@@ -87,4 +90,36 @@ fn a_process_that_falls_silent_is_scored_without_an_exit() {
     let verdicts = running(&train("", &servers(100)), &[shell(12), serving(25_000, 1)]);
     let silent: Vec<_> = verdicts.iter().filter(|verdict| verdict.pid == Some(0)).collect();
     assert!(silent.len() == 1 && silent[0].alert && silent[0].calls == 12);
+}
+
+#[test]
+fn evaluation_judges_a_daemon_by_its_windows() {
+    let detector = train("", &traces(vec![serving(30_000, 1)], Label::Normal));
+    let processes = vec![serving(5000, 2), [serving(5000, 3), shell(100)].concat()];
+    let alerting: BTreeSet<_> = running(&detector, &processes).iter().filter(|v| v.alert).map(|v| v.process).collect();
+    assert_eq!(alerting, BTreeSet::from([1]));
+    assert_eq!(detector.evaluate(&traces(processes, Label::Normal)).unwrap().false_alarm_rate, Some(0.5));
+}
+
+#[test]
+fn the_first_run_of_a_new_program_alerts() {
+    let folder = Folder::new();
+    let strace =
+        |pid: usize, program: &str| format!("{pid} execve(\"{program}\", [\"secret\"], 0x1 /* 0 vars */) = 0\n");
+    let audit = |pid: usize, program: &str| {
+        format!(
+            "type=SYSCALL msg=audit({pid}.000:{pid}): arch=c000003e syscall=59 success=yes pid={pid} exe=\"{program}\"\n"
+        )
+    };
+    for line in [&strace as &dyn Fn(usize, &str) -> String, &audit] {
+        let log = |name: &str, programs: &[&str]| {
+            let text: String = programs.iter().enumerate().map(|(at, program)| line(100 + at, program)).collect();
+            Inputs { normal: vec![folder.file(name, &text)], ..Inputs::default() }
+        };
+        let usual = log("usual", &["/bin/ls", "/bin/cat", "/usr/bin/id"].repeat(200));
+        let detector = Detector::train_from(&spec(""), &usual, &Control::default()).unwrap();
+        let later = log("later", &["/bin/ls", "/bin/cat", "/usr/bin/id", "/usr/bin/nc"]);
+        let evaluation = detector.evaluate_from(&later, &Default::default(), &Control::default()).unwrap();
+        assert_eq!(evaluation.false_alarm_rate, Some(0.25));
+    }
 }

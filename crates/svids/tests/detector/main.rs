@@ -10,6 +10,7 @@ mod fixtures;
 mod live;
 mod logs;
 mod methods;
+mod robustness;
 mod series;
 mod spec;
 mod update;

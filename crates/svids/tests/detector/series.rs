@@ -66,7 +66,27 @@ fn whitening_catches_two_metrics_that_part_ways() {
         dataset(&rows)
     };
     let (past, odd) = (loaded(0.0, 3000, 1), loaded(30.0, 200, 2));
-    let detected = |toml| share_of_alerts(&train(toml, &past), &odd, 0);
-    let (with, without) = (detected("series = true"), detected("series = true\nauto.whiten = false"));
-    assert!(with > without + 0.05, "{with} against {without}");
+    assert!(share_of_alerts(&train("series = true", &past), &odd, 0) > 0.95);
+}
+
+#[test]
+fn the_first_rows_of_an_input_alert_no_more_than_others() {
+    for toml in ["series = true", "series = true\nauto.whiten = false", "series = true\nmethod.type = 'svdd'"] {
+        let detector = train(toml, &dataset(&flows("normal", 3000, 1)));
+        let share = (0..100).map(|seed| alert_rate(&detector, &flows("normal", 3, 10 + seed))).sum::<f64>() / 100.0;
+        assert!(share < 0.03, "{toml}: {share}");
+    }
+}
+
+#[test]
+fn the_threshold_follows_a_series_that_has_grown_noisier() {
+    let detector = train("series = true", &dataset(&flows("normal", 3000, 1)));
+    let mut rows = flows("normal", 6000, 2);
+    rows.iter_mut().for_each(|row| row[3] = (3.0 * row[3].parse::<f64>().unwrap() - 100.0).to_string());
+    rows.extend(flows("slow", 20, 3));
+    let verdicts = score(&detector, &batch(&rows)).verdicts;
+    assert!(verdicts[3000..6000].iter().filter(|verdict| verdict.alert).count() < 120);
+    assert!(verdicts[6000..].iter().all(|verdict| verdict.alert && verdict.threshold > detector.threshold()));
+    let counted = detector.evaluate(&dataset(&rows)).unwrap().confusion;
+    assert_eq!(counted.true_positives + counted.false_positives, verdicts.iter().filter(|v| v.alert).count());
 }

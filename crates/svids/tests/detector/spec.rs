@@ -62,7 +62,9 @@ fn the_default_method_follows_or_refuses_each_search_key() {
     let search = |toml: &str| {
         train(&format!("search.folds = 5\nauto.hold_out_types = false\n{toml}"), &data).summary().search.unwrap()
     };
-    assert_eq!((search("").folds, search("search.copies_together = false").folds), (3, 5));
+    assert_eq!(search("").folds, 3);
+    let refused = Detector::train(&spec("search.copies_together = false"), &data, &Control::default());
+    assert!(refused.unwrap_err().to_string().contains("`search.copies_together`"));
 
     // At so small a C and weight every row is classified as normal, although the ranking is perfect.
     let timid = "c = [1e-6, 2e-6]\nauto.novelty_weight = 0\n";
