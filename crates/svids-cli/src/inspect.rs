@@ -126,7 +126,7 @@ fn threshold(calibration: &Calibration) -> String {
             &format!(", aimed at {} false alarms on {} held-out normal samples", percent(far), calibration.held_out);
     }
     if let Some(guaranteed) = calibration.guaranteed_far {
-        text += &format!("; the expected rate is at most {}", percent(guaranteed));
+        text += &format!("; it is set for a rate of {}", percent(guaranteed));
     }
     text
 }

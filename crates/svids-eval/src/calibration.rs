@@ -64,13 +64,12 @@ impl Calibration {
     /// A note for the user if too few samples were held out for the target. `samples` is the word for them.
     pub fn shortfall(&self, samples: &str) -> Option<String> {
         let far = self.far?;
-        let needed = format!("{}% needs {} held out", (far * 100.0) as f32, Threshold::samples_needed(far));
         match self.guaranteed_far {
             None => Some(format!(
-                "too few distinct normal {samples} to hold any out, so no false-alarm rate is guaranteed; {needed}"
+                "too few distinct normal {samples} to hold any out, so no false-alarm rate is guaranteed; give it more data"
             )),
             Some(rate) if rate > far => Some(format!(
-                "only {} distinct normal {samples} were held out, so the threshold is set for a false-alarm rate of {:.3}%; {needed}",
+                "only {} distinct normal {samples} were held out, so the threshold is set for a false-alarm rate of {:.3}%; give it more data",
                 self.held_out,
                 rate * 100.0
             )),

@@ -60,7 +60,8 @@ impl Tail {
         let moment = (0..peaks).map(|at| excess(at) * (at as f64 + 0.35)).sum::<f64>() / (peaks * peaks) as f64;
         let shape = if mean > 0.0 { (2.0 - mean / (mean - 2.0 * moment)).clamp(0.0, MAX_SHAPE) } else { 0.0 };
         let scale = mean * (1.0 - shape) + shape * (falling[anchor - 1] - falling[peaks]).max(0.0);
-        Ok(Self { knots, scale: scale.max(min_scale), shape })
+        // Scores that hardly differ say nothing about the shape either.
+        Ok(if scale > min_scale { Self { knots, scale, shape } } else { Self { knots, scale: min_scale, shape: 0.0 } })
     }
 
     /// Whether the parts are as [`Tail::fit`] makes them, as those of a stored model might not be.

@@ -12,7 +12,7 @@ fn train_says_what_it_chose_and_left_out_and_inspect_says_it_again() {
         "timestamp (a time)",
         "src_ip (an address)",
         "gamma = ",
-        "the expected rate is at most",
+        "it is set for a rate of",
     ] {
         assert!(trained.contains(fact), "{fact} is not in {trained}");
     }

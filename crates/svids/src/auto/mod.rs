@@ -27,6 +27,7 @@ const FAMILY_GAMMA_MULTIPLIER: f64 = 4.0;
 const SCALE_SAMPLE: f64 = 32_000.0;
 /// The SVM's margin counts this much beside the trees' log odds.
 const SVM_WEIGHT: f64 = 0.5;
+const MIN_ATTACKS_FOR_TREES: u64 = 20;
 const SPHERE_NU: f64 = 0.02;
 
 /// The widest table and the fewest rows that are forecast. A row costs the square of the width, and a fit needs rows.
@@ -37,6 +38,11 @@ const FORECAST_ROWS: usize = 200;
 fn is_ensemble(spec: &Spec, data: &Dataset) -> bool {
     let has_own_kernel = spec.gamma.is_some() || !matches!(spec.kernel, KernelSpec::Rbf {});
     matches!(spec.method, Method::Auto {}) && (!has_own_kernel || spec.auto.supervised && data.counts().attack > 0)
+}
+
+/// Trees that have seen only a few attacks would set limits around those, and call all else surely normal.
+fn has_trees(spec: &Spec, data: &Dataset) -> bool {
+    spec.auto.trees && matches!(data.samples, Samples::Table(_)) && data.counts().attack >= MIN_ATTACKS_FOR_TREES
 }
 
 /// Whether `data` is a series that is to be judged against forecasts, so that it needs no recent means.
@@ -89,7 +95,7 @@ pub(crate) fn refit(
         let pools = Pools::new(&retained.data, spec.seed);
         if spec.auto.supervised {
             weight = add_svm(&mut fitted, spec, (&retained.data, &pools), scale, control)?;
-            if let (Samples::Table(table), true) = (&retained.data.samples, spec.auto.trees) {
+            if let (Samples::Table(table), true) = (&retained.data.samples, has_trees(spec, &retained.data)) {
                 let labels = retained.data.known_labels()?;
                 let weights =
                     labels.iter().zip(&retained.weights).map(|(label, w)| spec.class_weights[label.index()] * w);
@@ -110,7 +116,7 @@ pub(crate) fn refit(
         let landmarks = &normal[..normal.len().min(LANDMARKS)];
         let weights: Vec<f64> = landmarks.iter().map(|row| retained.weights[*row]).collect();
         Some(Novelty::Span {
-            span: KernelSpan::fit(&transform(landmarks)?, &weights, &SpanParams::new(gamma))?,
+            span: Box::new(KernelSpan::fit(&transform(landmarks)?, &weights, &SpanParams::new(gamma))?),
             weight,
         })
     } else {
@@ -126,8 +132,10 @@ pub(crate) fn refit(
         }
         _ => None,
     };
+    retained.corrections = corrections::away_from_attacks(&features, &retained.corrections, data, gamma)?;
     let corrections = corrections::span(&features, &retained.corrections, gamma)?;
-    fitted.model.ensemble = Some(Ensemble { novelty, sphere, trees, tail: None, corrections, retained });
+    fitted.model.ensemble =
+        Some(Ensemble { novelty, sphere, trees, tail: None, span_tail: None, corrections, retained });
     Ok(fitted)
 }
 
@@ -145,7 +153,7 @@ pub(crate) fn learn_held_out(model: &mut Model, held_out: &Samples) -> Result<()
     samples.append(held_out)?;
     let mut weights: Vec<f64> = normal.iter().map(|row| retained.weights[*row]).collect();
     weights.resize(samples.len(), 1.0);
-    *span = KernelSpan::fit(&model.features.transform(&samples)?, &weights, &SpanParams::new(span.gamma()))?;
+    **span = KernelSpan::fit(&model.features.transform(&samples)?, &weights, &SpanParams::new(span.gamma()))?;
     Ok(())
 }
 
@@ -174,13 +182,11 @@ fn add_svm(
             None => fitted.notes.push(TOO_FEW_SAMPLES.into()),
         }
     }
-    // Without trees, the SVM speaks for both.
-    let has_trees = spec.auto.trees && matches!(data.samples, Samples::Table(_));
     let svm = BaseModel::fit(svm, &training_set(features, data, spec)?, &spec.settings(control), spec.seed)?;
     fitted
         .model
         .base_models
-        .push(BaseModel { weight: if has_trees { SVM_WEIGHT } else { tune::LONE_SVM_WEIGHT }, ..svm });
+        .push(BaseModel { weight: if has_trees(spec, data) { SVM_WEIGHT } else { tune::LONE_SVM_WEIGHT }, ..svm });
     Ok(weight)
 }
 

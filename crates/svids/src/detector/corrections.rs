@@ -11,8 +11,8 @@ use crate::{Calibration, Dataset, Model, Result, Samples};
 /// Normal samples are no fair sample if they alert at this many times the target rate, and at least at `MIN_SHARE`.
 const EXCESS: f64 = 5.0;
 const MIN_SHARE: f64 = 0.05;
-/// Many rows of a series alert after a change of level, which is learnt from the rows in order.
-const MIN_SERIES_SHARE: f64 = 0.5;
+/// A series this long is a stretch of normal running, which is learnt in order however much of it alerts.
+const MIN_STRETCH: usize = 200;
 
 /// If too many of the normal samples of `data` alert, makes the alerts corrections of `model` and returns the other
 /// samples. `units` are what the model scores, each with the sample that it is from.
@@ -22,7 +22,10 @@ pub(super) fn take(
     (units, origins): (&Samples, &[usize]),
     calibration: &Calibration,
 ) -> Result<Option<Dataset>> {
-    if model.ensemble.is_none() {
+    let Some(ensemble) = &model.ensemble else { return Ok(None) };
+    // A model with too little data to calibrate, or with less than the update, has more to gain by learning all of it.
+    let is_settled = calibration.held_out > 0 && ensemble.retained.weights.iter().sum::<f64>() > data.len() as f64;
+    if !is_settled || ensemble.is_series() && data.len() >= MIN_STRETCH {
         return Ok(None);
     }
     let scores = model.scores(units)?;
@@ -34,8 +37,7 @@ pub(super) fn take(
         samples.dedup();
         samples
     };
-    let min_share = if model.is_sequential() { MIN_SERIES_SHARE } else { MIN_SHARE };
-    let fair = (EXCESS * calibration.far.unwrap_or(0.0)).clamp(min_share, 0.5) * data.counts().normal as f64;
+    let fair = (EXCESS * calibration.far.unwrap_or(0.0)).clamp(MIN_SHARE, 0.5) * data.counts().normal as f64;
     if samples_of(&alerts).len() as f64 <= fair {
         return Ok(None);
     }

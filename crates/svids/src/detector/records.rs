@@ -79,7 +79,7 @@ impl Detector {
         let samples = self.in_context(&bound.samples, history)?;
         let assessment = model.assess(&samples, &mut history.novelty)?;
         let unseen = model.has_unseen(&samples, &assessment)?;
-        let Assessment { rows, scores, unseen: new_values } = assessment;
+        let Assessment { rows, scores, unseen: new_values, .. } = assessment;
         let thresholds = self.main.thresholds(&scores, &mut history.scores);
         let verdict = |(row, record): (usize, &usize)| Verdict {
             record: *record,

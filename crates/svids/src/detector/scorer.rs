@@ -178,6 +178,11 @@ impl Scorer {
         if let Some(ensemble) = self.model.ensemble.as_mut().filter(|e| !e.is_series() && !normal.is_empty()) {
             let scores = highest(raw.scores.iter().copied(), &origins, held_out.len());
             ensemble.tail = Some(Tail::fit(&Vec::from_iter(normal.iter().map(|row| scores[*row])), min_scale)?);
+            if !self.model.base_models.is_empty() && ensemble.novelty.is_some() {
+                let novelties = highest(raw.novelties.iter().copied(), &origins, held_out.len());
+                ensemble.span_tail =
+                    Some(Tail::fit(&Vec::from_iter(normal.iter().map(|row| novelties[*row])), min_scale)?);
+            }
             if let Some(sphere) = &mut ensemble.sphere {
                 sphere.tail = Some(Tail::fit(&sphere.scores(&raw.rows.select(normal))?, min_scale)?);
             }

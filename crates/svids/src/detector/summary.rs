@@ -88,7 +88,7 @@ fn summarise(base: &BaseModel, model: &Model) -> BaseModelSummary {
 fn spans(model: &Model) -> Option<BaseModelSummary> {
     let ensemble = model.ensemble.as_ref()?;
     let (method, span, weight) = match ensemble.novelty.as_ref()? {
-        Novelty::Span { span, weight } => ("span", span, *weight),
+        Novelty::Span { span, weight } => ("span", &**span, *weight),
         Novelty::Series(series) => ("forecast", &series.residuals[0].span, 1.0),
     };
     let trees = ensemble.trees.as_ref().map_or(0, |trees| trees.roots.len());

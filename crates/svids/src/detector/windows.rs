@@ -17,7 +17,7 @@ const ENOUGH_TRACES: usize = 300;
 /// A window alerts only if it is at least this far along the way from a usual window to one of unknown calls.
 const LEAST_EXCESS: f64 = 0.05;
 /// The same where the lives are cut from a few processes, which show one workload and not how far another may differ.
-const WORKLOAD_EXCESS: f64 = 0.5;
+const WORKLOAD_EXCESS: f64 = 0.8;
 
 impl LiveSpec {
     /// Whether the window that ends with a process's `calls`-th call is scored.

@@ -53,6 +53,7 @@ fn ensemble(ensemble: &Ensemble, features: &Features, form: Form) -> Result<(), 
         sphere,
         trees,
         tail,
+        span_tail,
         corrections,
         retained: Retained { data, weights, corrections: alarms },
     } = ensemble;
@@ -64,14 +65,14 @@ fn ensemble(ensemble: &Ensemble, features: &Features, form: Form) -> Result<(), 
         "the retained sample is of another kind than the input",
     )?;
     ensure(trees.as_ref().is_none_or(Trees::is_valid), "a tree is malformed")?;
-    let mut tails = tail.iter().chain(sphere.iter().flat_map(|sphere| &sphere.tail));
+    let mut tails = tail.iter().chain(span_tail).chain(sphere.iter().flat_map(|sphere| &sphere.tail));
     ensure(tails.all(svids_eval::Tail::is_valid), "the tail of its scores is malformed")?;
     let fits = |sphere: &crate::model::Sphere| {
         form == Form::Table && features.could_give(sphere.model.combination().vectors())
     };
     ensure(sphere.iter().all(fits), "its sphere does not fit its features")?;
     let span = match novelty {
-        Some(Novelty::Span { span, .. }) => Some(span),
+        Some(Novelty::Span { span, .. }) => Some(&**span),
         Some(Novelty::Series(series)) => series.check().map(|()| None)?,
         None => None,
     };

@@ -20,7 +20,7 @@ const NEAR_BOUNDARY: f64 = 3.0;
 pub(crate) enum Novelty {
     /// Beside an SVM, the logarithm of the span's score counts `weight` times.
     Span {
-        span: KernelSpan,
+        span: Box<KernelSpan>,
         weight: f64,
     },
     Series(Box<SeriesNovelty>),
@@ -65,6 +65,8 @@ pub(crate) struct Ensemble {
     pub(crate) trees: Option<Trees>,
     /// The distribution of the raw scores of held-out normal samples. A series has none.
     pub(crate) tail: Option<Tail>,
+    /// Beside an SVM, the distribution of the span's own scores.
+    pub(crate) span_tail: Option<Tail>,
     /// The span of the false alarms that were fed back, under a narrow kernel.
     pub(crate) corrections: Option<KernelSpan>,
     pub(crate) retained: Retained,
@@ -75,37 +77,36 @@ impl Ensemble {
         matches!(self.novelty, Some(Novelty::Series(_)))
     }
 
-    /// Adds its members' outputs to `scores`, which hold the SVM's if there is one.
+    /// Adds its members' outputs to `scores`, which hold the SVM's if there is one. Returns the novelties.
     pub(super) fn add_outputs(
         &self,
         scores: &mut [f64],
         has_svm: bool,
         (samples, rows): (&Samples, &Rows<'_>),
         state: &mut SeriesState,
-    ) -> Result<()> {
-        let mut add = |outputs: Vec<f64>, term: &dyn Fn(f64) -> f64| {
-            scores.iter_mut().zip(outputs).for_each(|(score, output)| *score += term(output));
+    ) -> Result<Vec<f64>> {
+        let mut add = |outputs: &[f64], term: &dyn Fn(f64) -> f64| {
+            scores.iter_mut().zip(outputs).for_each(|(score, output)| *score += term(*output));
         };
         if let (Some(trees), Samples::Table(table)) = (&self.trees, samples) {
-            add(trees.margins(table)?, &|margin| margin);
+            add(&trees.margins(table)?, &|margin| margin);
         }
-        if let Some(novelty) = &self.novelty {
-            add(novelty.scores(rows, state)?, &|score| match novelty {
-                Novelty::Series(_) => score,
-                Novelty::Span { weight, .. } if has_svm => weight * score.ln(),
-                // Without a calibration the threshold is zero, which is then where the span's score is 1.
-                Novelty::Span { .. } => score - 1.0,
-            });
-        }
-        Ok(())
+        let Some(novelty) = &self.novelty else { return Ok(Vec::new()) };
+        let novelties = novelty.scores(rows, state)?;
+        add(&novelties, &|score| match novelty {
+            Novelty::Series(_) => score,
+            Novelty::Span { weight, .. } if has_svm => weight * score.ln(),
+            // Without a calibration the threshold is zero, which is then where the span's score is 1.
+            Novelty::Span { .. } => score - 1.0,
+        });
+        Ok(novelties)
     }
 
-    /// Scales each positive score by the share of its row's feature vector that lies outside the span of the corrections.
+    /// Scales each high score by the share of its row's feature vector that lies outside the span of the corrections.
     pub(super) fn correct(&self, scores: &mut [f64], rows: &Rows<'_>) -> Result<()> {
         let Some(corrections) = &self.corrections else { return Ok(()) };
         // Rows that score below 1 are far from alerting, and are most of all rows.
-        let floor = if self.tail.is_some() || self.is_series() { 1.0 } else { 0.0 };
-        let high: Vec<usize> = (0..scores.len()).filter(|row| scores[*row] > floor).collect();
+        let high: Vec<usize> = (0..scores.len()).filter(|row| scores[*row] > 1.0).collect();
         for (row, novelty) in high.iter().zip(corrections.scores(&rows.select(&high))?) {
             scores[*row] *= -(-novelty).exp_m1();
         }

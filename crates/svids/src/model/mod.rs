@@ -52,6 +52,8 @@ pub(crate) struct Assessment {
     /// The samples under the model's features.
     pub(crate) rows: Rows<'static>,
     pub(crate) scores: Vec<f64>,
+    /// The scores of the default detector's model of normal samples alone.
+    pub(crate) novelties: Vec<f64>,
     /// Empty without a vocabulary.
     pub(crate) unseen: Vec<Unseen>,
 }
@@ -88,11 +90,11 @@ impl Model {
     /// The sum of all members' outputs, before any calibration. `state` is that of the series that `samples` continue.
     pub(crate) fn assess_raw(&self, samples: &Samples, state: &mut SeriesState) -> Result<Assessment> {
         let rows = self.features.transform(samples)?;
-        let mut scores = self.machine_scores(&rows)?;
+        let (mut scores, mut novelties) = (self.machine_scores(&rows)?, Vec::new());
         if let Some(ensemble) = self.ensemble.as_ref().filter(|_| !rows.is_empty()) {
-            ensemble.add_outputs(&mut scores, !self.base_models.is_empty(), (samples, &rows), state)?;
+            novelties = ensemble.add_outputs(&mut scores, !self.base_models.is_empty(), (samples, &rows), state)?;
         }
-        Ok(Assessment { rows, scores, unseen: Vec::new() })
+        Ok(Assessment { rows, scores, novelties, unseen: Vec::new() })
     }
 
     /// Turns raw scores into final ones. `held_out` says that the samples are held-out ones, which the vocabulary has seen.
@@ -100,23 +102,28 @@ impl Model {
     /// With a tail, each view of a sample gives the chance of so odd a normal sample, and the score is `-log10` of their
     /// product, as in Fisher's method. So a wild score in one view cannot hide the evidence of another.
     pub(crate) fn finish(&self, raw: Assessment, samples: &Samples, held_out: bool) -> Result<Assessment> {
-        let Assessment { rows, mut scores, .. } = raw;
+        let Assessment { rows, mut scores, novelties, .. } = raw;
         let tail = self.ensemble.as_ref().and_then(|ensemble| ensemble.tail.as_ref());
         let unseen = self.vocabulary.as_ref().map(|known| known.unseen(samples, held_out && tail.is_some()));
         let unseen = unseen.transpose()?.unwrap_or_default();
         let sphere = self.ensemble.as_ref().and_then(|ensemble| ensemble.sphere.as_ref());
+        let span_tail = self.ensemble.as_ref().and_then(|ensemble| ensemble.span_tail.as_ref());
         let outside = sphere.map(|sphere| sphere.surprisals(&rows)).transpose()?.unwrap_or_default();
         for (row, score) in scores.iter_mut().enumerate() {
             let new_values = unseen.get(row).map_or(0.0, |unseen| unseen.surprisal);
             *score = match tail {
                 Some(tail) => {
-                    (damped(tail.surprisal(*score)) + outside.get(row).map_or(0.0, |s| damped(*s)) + new_values) / LN_10
+                    // The span keeps a tenth of the false alarms to itself, so that no labels can blind it.
+                    let alone =
+                        span_tail.zip(novelties.get(row)).map_or(0.0, |(tail, novelty)| tail.surprisal(*novelty));
+                    let main = damped(tail.surprisal(*score).max(alone - LN_10));
+                    (main + outside.get(row).map_or(0.0, |surprisal| damped(*surprisal)) + new_values) / LN_10
                 }
                 None => *score + (new_values - NOTABLE_SURPRISAL).max(0.0),
             };
         }
         self.ensemble.iter().try_for_each(|ensemble| ensemble.correct(&mut scores, &rows))?;
-        Ok(Assessment { rows, scores, unseen })
+        Ok(Assessment { rows, scores, novelties, unseen })
     }
 
     /// Scores samples that continue the series of `state`. Every score of a detector comes from here.

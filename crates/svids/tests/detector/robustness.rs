@@ -95,3 +95,24 @@ fn updates_do_not_grow_a_model() {
     assert!(detector.to_bytes().unwrap().len() < size * 11 / 10);
     assert!(alert_rate(&detector, &flows("normal", 5000, 9)) < 0.016);
 }
+
+#[test]
+fn a_few_labelled_attacks_do_not_hide_other_kinds() {
+    let detector = train("", &dataset(&flows("normal", 2000, 1)));
+    for count in [1, 40] {
+        assert!(alert_rate(&updated(&detector, &flows("flood", count, 2)), &flows("slow", 100, 3)) > 0.95, "{count}");
+    }
+}
+
+#[test]
+fn a_later_attack_label_undoes_a_correction() {
+    let silenced = updated(&train("", &dataset(&flows("normal", 2000, 1))), &flows("backup", 300, 2));
+    assert!(alert_rate(&silenced, &flows("slow", 100, 3)) < 0.1);
+    assert!(alert_rate(&updated(&silenced, &flows("slow", 50, 4)), &flows("slow", 100, 3)) > 0.95);
+}
+
+#[test]
+fn a_model_of_next_to_nothing_learns_from_an_update() {
+    let detector = updated(&train("", &dataset(&flows("normal", 3, 1))), &flows("normal", 1000, 2));
+    assert!(alert_rate(&detector, &flows("normal", 1000, 3)) < 0.03);
+}

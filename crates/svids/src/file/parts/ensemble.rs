@@ -9,10 +9,11 @@ use crate::file::stored::{Count, Fault, Numbers, Reader, Stores, Writer, convert
 
 stored! {
     struct Ensemble: crate::model::Ensemble {
-        novelty: Option<Novelty>, sphere: Option<NoveltySphere>, trees: Option<Trees>, tail: Option<Tail>, corrections: Option<KernelSpan>,
+        novelty: Option<Novelty>, sphere: Option<NoveltySphere>, trees: Option<Trees>, tail: Option<Tail>,
+        span_tail: Option<Tail>, corrections: Option<KernelSpan>,
         retained: Retained,
     }
-    enum Novelty: crate::model::Novelty { Span { span: KernelSpan, weight: f64 }, Series(series: Box<SeriesNovelty>) }
+    enum Novelty: crate::model::Novelty { Span { span: Box<KernelSpan>, weight: f64 }, Series(series: Box<SeriesNovelty>) }
     struct NoveltySphere: crate::model::Sphere { model: Expansion, tail: Option<Tail> }
     struct Cell: svids_novelty::Cell { centre: u32, members: Numbers, ridges: Numbers }
     struct SeriesNovelty: svids_novelty::SeriesNovelty {
