@@ -2,7 +2,7 @@ use svids_core::{Rows, seeded};
 use svids_kernels::Kernel;
 use svids_novelty::{KernelSpan, SpanParams};
 
-use crate::{normal, quantile, rows};
+use crate::{normal, rows};
 
 fn cloud(count: usize, seed: u64) -> Rows<'static> {
     let mut rng = seeded(seed);
@@ -57,8 +57,9 @@ fn a_stray_group_stays_novel_unless_no_outliers_are_left_out() {
     for (outlier_share, novel) in [(0.002, true), (0.0, false)] {
         let span =
             KernelSpan::fit(&training, &[1.0; 3003], &SpanParams { outlier_share, ..SpanParams::new(0.7) }).unwrap();
-        let threshold = quantile(&span.scores(&cloud(1000, 5)).unwrap(), 0.99);
-        assert!(span.scores(&stray).unwrap().iter().all(|score| (*score > threshold) == novel));
+        // Left out, the group is some ten deviations from any landmark. Kept, it scores below a lone landmark's ln(1.2).
+        let scores = span.scores(&stray).unwrap();
+        assert!(scores.iter().all(|score| if novel { *score > 50.0 } else { *score < 0.18 }), "{scores:?}");
     }
 }
 
