@@ -36,7 +36,11 @@ pub(crate) fn partition(landmarks: &[Row<'_>], weights: &[f64], ridge: f64, kern
         let mut owned = vec![Vec::new(); centres.len()];
         owners.iter().enumerate().for_each(|(landmark, owner)| owned[*owner].push(landmark));
         let Some(largest) = owned.iter().max_by_key(|own| own.len()).filter(|own| own.len() > MAX_OWNED) else { break };
-        let centre = largest[largest.len() / 2];
+        // The cell's own centre, or a duplicate of it, would split nothing off.
+        let mut from_middle = largest.iter().copied().cycle().skip(largest.len() / 2).take(largest.len());
+        let Some(centre) = from_middle.find(|landmark| centres[owners[*landmark]].1[*landmark] < 0.999_999) else {
+            break;
+        };
         let closeness = closeness_to(centre);
         for (landmark, owner) in owners.iter_mut().enumerate() {
             if closeness[landmark] > centres[*owner].1[landmark] {
