@@ -62,6 +62,8 @@ pub struct Basis<T> {
     cycles_per_value: f64,
     /// See [`Prepare::batched`].
     pub(crate) batched: bool,
+    /// Gives the squared distances or dot products in place of the kernel values.
+    pub(crate) inner_only: bool,
     pub(crate) isa: Isa,
 }
 
@@ -105,7 +107,7 @@ impl<T: Real> Basis<T> {
             Layout::Panels(width) => Store::Panels(Panels::new(width, vectors.len())),
             Layout::Postings => Store::Postings(Postings::with_capacity_for(vectors)),
         };
-        Self { kernel, store, len: 0, cycles_per_value, batched: false, isa: Isa::detect() }
+        Self { kernel, store, len: 0, cycles_per_value, batched: false, inner_only: false, isa: Isa::detect() }
     }
 
     /// Appends a vector. One that [needs `f64`](Kernel::needs_f64) belongs in a `Basis<f64>`; a query that needs it may
@@ -221,7 +223,9 @@ impl<T: Real> Basis<T> {
                     self.isa.run(SparseQuery { postings, kernel, query, first_block: block, dots, tile })
                 }
             }
-            self.isa.run(KernelFunction { kernel, tile });
+            if !self.inner_only {
+                self.isa.run(KernelFunction { kernel, tile });
+            }
             sink(block, tile);
         }
     }
