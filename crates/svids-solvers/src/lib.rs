@@ -28,7 +28,7 @@ pub use model::KernelModel;
 pub use multiclass::{Chunking, Inputs, Multiclass, MulticlassFit, OneAgainstOne, Pairwise};
 pub use ndarray;
 pub use one_class::{OneClass, Svdd};
-pub use path::CostPath;
+pub use path::{Coefficients, CostPath, PathStep};
 pub use probability::{DensityMarks, HeldOut, Sigmoid, laplace_scale};
 pub use regression::{NuSvr, RegressionFit, Svr};
 pub use report::{Report, Stop};

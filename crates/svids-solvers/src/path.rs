@@ -1,10 +1,11 @@
 //! One C-SVC after another on the same rows, as a search over C needs.
 
-use svids_core::{Rows, TrainingSet};
+use ndarray::ArcArray2;
+use svids_core::{DataError, Rows, TrainingSet};
 
-use crate::classify::{Separation, by_label};
+use crate::classify::{Penalty, Separation, by_label};
 use crate::distinct::Distinct;
-use crate::qp::{self, Matrix, Variable};
+use crate::qp::{self, Gram, Matrix, Variable};
 use crate::{Error, Fit, Svc};
 
 /// Fits C-SVC at several costs. Each fit goes on from the coefficients and gradients of the one before, which is
@@ -13,9 +14,29 @@ use crate::{Error, Fit, Svc};
 pub struct CostPath<'a> {
     svc: Svc,
     rows: Rows<'a>,
+    /// The kernel's values among the rows, if the caller has them.
+    gram: Option<ArcArray2<f64>>,
     distinct: Distinct,
     /// The last solution, with its [`qp::Outcome::norm`].
     last: Option<(Vec<Variable>, f64)>,
+}
+
+/// The optimum at one cost of a path: a row's decision value is `Σ_j coefficients[j] K(row, j) + bias`.
+#[derive(Debug, Clone, PartialEq)]
+pub struct PathStep {
+    /// The coefficients of the training rows.
+    pub coefficients: Coefficients,
+    /// The offset of the decision values.
+    pub bias: f64,
+}
+
+/// The coefficients at one cost of a path.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Coefficients {
+    /// Those of the fit before, times this factor. Their kernel sums need not be computed again.
+    Scaled(f64),
+    /// One for each training row. The first of a group of duplicates has that of the whole group.
+    New(Vec<f64>),
 }
 
 impl Svc {
@@ -33,29 +54,69 @@ impl Svc {
     pub fn path(self, set: TrainingSet<'_>) -> Result<CostPath<'_>, Error> {
         let set = TrainingSet { rows: self.kernel.narrow(set.rows), ..set };
         let distinct = by_label(Some(&set.rows), set.rows.len(), &set)?;
-        Ok(CostPath { svc: self, rows: set.rows, distinct, last: None })
+        Ok(CostPath { svc: self, rows: set.rows, gram: None, distinct, last: None })
+    }
+
+    /// As [`Svc::path`], with the symmetric matrix of the kernel's values among the rows of `set` at hand.
+    pub fn path_gram(self, gram: ArcArray2<f64>, set: TrainingSet<'_>) -> Result<CostPath<'_>, Error> {
+        let gram = if gram.is_standard_layout() { gram } else { gram.as_standard_layout().into_owned().into() };
+        Gram::new(gram.view())?;
+        DataError::check_length("rows", gram.nrows(), set.rows.len())?;
+        let distinct = by_label(None, gram.nrows(), &set)?;
+        Ok(CostPath { svc: self, rows: set.rows, gram: Some(gram), distinct, last: None })
     }
 }
 
 impl CostPath<'_> {
     /// The optimum at cost `c`, as [`Svc::fit`] finds it. After an error, the next fit starts afresh.
     pub fn fit(&mut self, c: f64) -> Result<Fit, Error> {
+        let (variables, outcome, _) = self.advance(c)?;
+        let solved = Separation::new(variables, outcome.biases[0], 1.0, outcome.report);
+        solved.into_fit(self.svc.kernel, &self.rows, &self.distinct, &self.svc.penalty()?)
+    }
+
+    /// As [`CostPath::fit`], without copying the support vectors into a model.
+    pub fn step(&mut self, c: f64) -> Result<PathStep, Error> {
+        let rows = self.rows.len();
+        let (variables, outcome, scale) = self.advance(c)?;
+        let new = || {
+            let mut coefficients = vec![0.0; rows];
+            variables.iter().for_each(|v| coefficients[v.row] = v.alpha);
+            Coefficients::New(coefficients)
+        };
+        Ok(PathStep { coefficients: scale.map_or_else(new, Coefficients::Scaled), bias: outcome.biases[0] })
+    }
+
+    /// Solves at cost `c`. Also returns the factor on the last solution, if that is all that has changed.
+    fn advance(&mut self, c: f64) -> Result<(&[Variable], qp::Outcome, Option<f64>), Error> {
         let (ratio, last) = (c / std::mem::replace(&mut self.svc.c, c), self.last.take());
-        let (Svc { kernel, settings, .. }, penalty) = (&self.svc, &self.svc.penalty()?);
-        let (mut variables, mut carried) = (penalty.variables(&self.distinct.points, 1)?, f64::INFINITY);
-        if let Some((last, norm)) = last {
-            // The solution is scaled with C, unless C rises and no coefficient is at its bound: then it is still optimal.
-            let is_bounded = |v: &Variable| v.alpha != 0.0 && !v.is_free();
-            let scale = if ratio < 1.0 || last.iter().any(is_bounded) { ratio } else { 1.0 };
-            for (v, old) in variables.iter_mut().zip(&last) {
-                v.alpha = qp::rescaled(v, scale * old.alpha, is_bounded(old));
-                v.gradient = v.linear - scale * (old.linear - old.gradient);
+        let penalty = self.svc.penalty()?;
+        let (mut variables, carried, scale) = match last {
+            Some((mut variables, norm)) => {
+                let scale = self.rescale(&mut variables, &penalty, ratio);
+                (variables, scale * norm, Some(scale))
             }
-            carried = scale * norm;
+            None => (penalty.variables(&self.distinct.points, 1)?, f64::INFINITY, None),
+        };
+        let gram = self.gram.as_ref().and_then(|gram| Some(Gram::unchecked(gram.as_slice()?, gram.nrows())));
+        let matrix = gram.as_ref().map_or(Matrix::Kernel(self.svc.kernel, &self.rows), Matrix::Gram);
+        let start: Vec<f64> = variables.iter().map(|v| v.alpha).collect();
+        let outcome = qp::resume(matrix, &mut variables, &self.svc.settings, carried)?;
+        let scale = scale.filter(|_| variables.iter().map(|v| v.alpha).eq(start));
+        Ok((&self.last.insert((variables, outcome.norm)).0, outcome, scale))
+    }
+
+    /// Moves a solution to the bounds of `penalty`, whose C is `ratio` times its own. Returns the factor on it.
+    fn rescale(&self, variables: &mut [Variable], penalty: &Penalty, ratio: f64) -> f64 {
+        // The solution is scaled with C, unless C rises and no coefficient is at its bound: then it is still optimal.
+        let is_bounded = |v: &Variable| v.alpha != 0.0 && !v.is_free();
+        let scale = if ratio < 1.0 || variables.iter().any(is_bounded) { ratio } else { 1.0 };
+        for (v, point) in variables.iter_mut().zip(&self.distinct.points) {
+            let old = *v;
+            *v = Variable::new(v.row, v.linear, v.linear * point.weight * penalty.unit_bound(point.class), 0.0);
+            v.alpha = qp::rescaled(v, scale * old.alpha, is_bounded(&old));
+            v.gradient = v.linear - scale * (old.linear - old.gradient);
         }
-        let outcome = qp::resume(Matrix::Kernel(*kernel, &self.rows), &mut variables, settings, carried)?;
-        let solved = Separation::new(&variables, outcome.biases[0], 1.0, outcome.report);
-        self.last = Some((variables, outcome.norm));
-        solved.into_fit(*kernel, &self.rows, &self.distinct, penalty)
+        scale
     }
 }

@@ -108,7 +108,9 @@ fn solve_in_order(
 ) -> Result<Outcome, Error> {
     let tolerance = settings.tolerance;
     let mut solver = Solver::new(matrix, variables, settings)?;
-    if solver.precision == Precision::Double || carried > MAX_CARRIED_ERROR * norm(variables) {
+    // A kernel's gradients may have been carried from a solve in `f32`, but a Gram matrix is always solved in `f64`.
+    let needs_double = solver.precision == Precision::Double && !matches!(matrix, Matrix::Gram(_));
+    if needs_double || carried > MAX_CARRIED_ERROR * norm(variables) {
         solver.recompute(variables, solver.precision, |_| true)?;
         carried = 0.0;
     }
