@@ -9,6 +9,8 @@ pub(crate) struct Distinct {
     pub labels: Vec<Label>,
     /// Each merged row's total weight, which is above 0.
     pub weights: Vec<f64>,
+    /// The first of the caller's rows in each merged row.
+    pub first_rows: Vec<usize>,
     /// The merged row of each of the caller's; none for a row of weight 0.
     pub merged_row: Vec<Option<usize>>,
 }
@@ -23,7 +25,7 @@ impl Distinct {
         let labels: Vec<Label> = first_rows.iter().map(|row| labels[*row]).collect();
         match Label::BOTH.into_iter().find(|label| !labels.contains(label)) {
             Some(missing) => Err(Error::OneClass { missing }),
-            None => Ok(Self { rows: rows.select(&first_rows), labels, weights: totals, merged_row }),
+            None => Ok(Self { rows: rows.select(&first_rows), labels, weights: totals, first_rows, merged_row }),
         }
     }
 

@@ -29,7 +29,12 @@ mod blocked {
     const LARGEST_BLOCK: usize = 32;
     const PANEL: usize = 128;
 
-    /// Replaces `A = L L'` with the lower triangular `L^-1`.
+    /// The ranges of `size` rows or columns that are multiplied at a time, so that a triangle's zeros are skipped.
+    fn panels(size: usize) -> impl Iterator<Item = (usize, usize)> {
+        (0..size).step_by(PANEL).map(move |start| (start, size.min(start + PANEL)))
+    }
+
+    /// Replaces `A = L L'` with the lower triangular `L^-1`. It reads only the lower triangle.
     pub fn invert_factor(mut matrix: ArrayViewMut2<'_, f64>) -> linfa_linalg::Result<()> {
         let size = matrix.nrows();
         if size <= LARGEST_BLOCK {
@@ -41,19 +46,32 @@ mod blocked {
         let quarters = (s![..half, ..half], s![..half, half..], s![half.., ..half], s![half.., half..]);
         let (mut first, mut above, mut below, mut last) = matrix.multi_slice_mut(quarters);
         invert_factor(first.view_mut())?;
-        let factor_below = below.dot(&first.t());
-        general_mat_mul(-1.0, &factor_below, &factor_below.t(), 1.0, &mut last);
+        // `L`'s lower left quarter, transposed, waits in the upper right one.
+        for (start, end) in panels(half) {
+            let (left, right) = (first.slice(s![start..end, ..end]), below.slice(s![.., ..end]));
+            general_mat_mul(1.0, &left, &right.t(), 0.0, &mut above.slice_mut(s![start..end, ..]));
+        }
+        for (start, end) in panels(size - half) {
+            let (left, right) = (above.slice(s![.., start..end]), above.slice(s![.., ..end]));
+            general_mat_mul(-1.0, &left.t(), &right, 1.0, &mut last.slice_mut(s![start..end, ..end]));
+        }
         invert_factor(last.view_mut())?;
-        general_mat_mul(-1.0, &last, &factor_below.dot(&first), 0.0, &mut below);
+        let mut product = Array2::zeros(below.dim());
+        for (start, end) in panels(half) {
+            let (left, right) = (above.slice(s![start.., ..]), first.slice(s![start.., start..end]));
+            general_mat_mul(1.0, &left.t(), &right, 0.0, &mut product.slice_mut(s![.., start..end]));
+        }
+        for (start, end) in panels(size - half) {
+            let (left, right) = (last.slice(s![start..end, ..end]), product.slice(s![..end, ..]));
+            general_mat_mul(-1.0, &left, &right, 0.0, &mut below.slice_mut(s![start..end, ..]));
+        }
         above.fill(0.0);
         Ok(())
     }
 
     /// Replaces a lower triangular `W` with `W' W`. A panel of the result needs only the rows of `W` from its own down.
     pub fn multiply_by_transpose(matrix: &mut Array2<f64>) {
-        let size = matrix.nrows();
-        for start in (0..size).step_by(PANEL) {
-            let end = size.min(start + PANEL);
+        for (start, end) in panels(matrix.nrows()) {
             let panel = matrix.slice(s![start.., start..end]).t().dot(&matrix.slice(s![start.., ..end]));
             matrix.slice_mut(s![start..end, ..end]).assign(&panel);
             matrix.slice_mut(s![..end, start..end]).assign(&panel.t());

@@ -1,10 +1,7 @@
 use serde::{Deserialize, Serialize};
 use svids_core::{DataError, Label, Rows};
-use svids_kernels::Kernel;
-use svids_solvers::Settings;
 
-use crate::distinct::Distinct;
-use crate::{Error, FuzzyParams, Geometry, Membership, Position, Space, Sphere};
+use crate::{Error, FuzzyParams, Geometry, Membership, Position};
 
 /// A fitted membership function. It gives memberships to rows that it was not fitted on too.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -24,27 +21,11 @@ impl MembershipFunction {
         Self { params, geometry: None, preselects: [false; 2] }
     }
 
-    /// Fits the spheres, and returns the position of each training row too.
-    pub(crate) fn fit(
-        params: FuzzyParams,
-        kernel: Kernel,
-        training: &Distinct,
-        settings: &Settings,
-    ) -> Result<(Self, Vec<Position>), Error> {
-        let kernel = if params.resolved_space() == Space::Input { Kernel::Linear } else { kernel };
-        let sphere = |label| {
-            settings.control.check()?;
-            let (rows, weights) = training.class(label);
-            match params.membership {
-                Membership::Centre => Sphere::around_mean(kernel, &rows, &weights),
-                _ => Sphere::describe(kernel, &rows, &weights, params.nu, settings),
-            }
-        };
-        let geometry = Geometry::new([sphere(Label::Normal)?, sphere(Label::Attack)?])?;
-        let positions = geometry.positions(&training.rows, &training.labels)?;
+    /// `positions` are those of the training rows.
+    pub(crate) fn new(params: FuzzyParams, geometry: Geometry, positions: &[Position]) -> Self {
         let wanted = params.preselect && params.membership == Membership::Hyperplane;
         let preselects = Label::BOTH.map(|label| wanted && positions.iter().any(|at| at.label == label && at.between));
-        Ok((Self { params, geometry: Some(geometry), preselects }, positions))
+        Self { params, geometry: Some(geometry), preselects }
     }
 
     /// The spheres and hyperplanes, unless the memberships needed none.

@@ -6,9 +6,10 @@
 //! deviations, `A^-1 E'M` between them and the means, and `M'M - beta M'E A^-1 E'M` between the means. So one inverse
 //! gives the whole Gram matrix.
 
-use ndarray::{Array1, Array2};
+use std::sync::Arc;
+
+use ndarray::{ArcArray2, Array1, Array2, Axis, aview1};
 use svids_core::Control;
-use svids_kernels::{Combination, Kernel};
 
 use crate::Error;
 use crate::distinct::Distinct;
@@ -21,18 +22,69 @@ pub const SCATTER_ROW_LIMIT: usize = 5000;
 /// A scatter term that changes inner products by less than this share would be lost in the rounding of `I - A^-1`.
 const NEGLIGIBLE: f64 = 1e-7;
 
+/// The split of the rows into means and deviations, which does not depend on beta.
+#[derive(Debug)]
+pub(crate) struct Deviations {
+    pub training: Distinct,
+    class: Vec<usize>,
+    /// The root of each row's weight.
+    root: Array1<f64>,
+    /// Each class's mean, as a row of coefficients of the training rows.
+    means: Array2<f64>,
+    /// `M'E`.
+    mean_deviation: Array2<f64>,
+    /// `M'M`.
+    mean_mean: Array2<f64>,
+    /// The sum of the sizes of `E'E`'s diagonal.
+    trace: f64,
+}
+
+impl Deviations {
+    /// Also turns `matrix` from the kernel's values among the rows into `E'E`.
+    pub fn new(training: Distinct, matrix: &mut Array2<f64>) -> Self {
+        let size = training.rows.len();
+        let class: Vec<usize> = training.labels.iter().map(|label| label.index()).collect();
+        let root = aview1(&training.weights).sqrt();
+        let mut means =
+            Array2::from_shape_fn((2, size), |(c, i)| if class[i] == c { training.weights[i] } else { 0.0 });
+        means /= &means.sum_axis(Axis(1)).insert_axis(Axis(1));
+
+        let mean_row = times(&means, matrix);
+        let mean_mean = mean_row.dot(&means.t());
+        let centred = Array2::from_shape_fn((2, size), |(c, i)| mean_row[[c, i]] - mean_mean[[c, class[i]]]);
+        for (i, mut row) in matrix.outer_iter_mut().enumerate() {
+            let (own, root_i) = ([mean_row[[0, i]], mean_row[[1, i]]], root[i]);
+            ndarray::azip!((entry in &mut row, &c in &class, other in centred.row(class[i]), root in &root) {
+                *entry = root_i * root * (*entry - own[c] - other);
+            });
+        }
+        let trace = matrix.diag().iter().map(|entry| entry.abs()).sum();
+        Self { training, class, mean_deviation: centred * &root, root, means, mean_mean, trace }
+    }
+
+    /// Whether the term is large enough to matter.
+    pub fn matters(&self, beta: f64) -> bool {
+        beta * self.trace >= NEGLIGIBLE
+    }
+}
+
+/// A few `vectors` times a symmetric `matrix`, for which a matrix product would spend its time on packing.
+fn times(vectors: &Array2<f64>, matrix: &Array2<f64>) -> Array2<f64> {
+    Array2::from_shape_fn((matrix.nrows(), vectors.nrows()), |(i, c)| matrix.row(i).dot(&vectors.row(c)))
+        .t()
+        .as_standard_layout()
+        .into_owned()
+}
+
 #[derive(Debug)]
 pub(crate) struct Scatter {
-    pub training: Distinct,
+    deviations: Arc<Deviations>,
     /// The rows' new inner products.
-    pub gram: Array2<f64>,
+    pub gram: ArcArray2<f64>,
     /// `A^-1`.
     inverse: Array2<f64>,
-    /// `beta A^-1 E'M`.
+    /// `beta M'E A^-1`.
     pull: Array2<f64>,
-    /// Each class's mean, as a column of coefficients of the rows.
-    means: Array2<f64>,
-    kernel: Kernel,
 }
 
 impl Scatter {
@@ -41,59 +93,62 @@ impl Scatter {
         if rows > limit { Err(Error::TooManyRows { rows, limit }) } else { Ok(()) }
     }
 
-    /// `None` if the term is too small to matter.
-    pub fn new(kernel: Kernel, training: Distinct, beta: f64, control: &Control) -> Result<Option<Self>, Error> {
-        let size = training.rows.len();
-        let class: Vec<usize> = training.labels.iter().map(|label| label.index()).collect();
-        let root: Vec<f64> = training.weights.iter().map(|weight| weight.sqrt()).collect();
-        let mut means =
-            Array2::from_shape_fn((size, 2), |(i, c)| if class[i] == c { training.weights[i] } else { 0.0 });
-        means /= &means.sum_axis(ndarray::Axis(0));
-
-        let mut matrix = kernel.matrix(&training.rows, &training.rows)?;
-        let row_mean = matrix.dot(&means);
-        let mean_mean = means.t().dot(&row_mean);
-        let deviation_mean =
-            Array2::from_shape_fn((size, 2), |(i, c)| root[i] * (row_mean[[i, c]] - mean_mean[[class[i], c]]));
-        for ((i, j), entry) in matrix.indexed_iter_mut() {
-            let centred = *entry - row_mean[[i, class[j]]] - row_mean[[j, class[i]]] + mean_mean[[class[i], class[j]]];
-            *entry = beta * root[i] * root[j] * centred;
-        }
-        if matrix.diag().iter().map(|entry| entry.abs()).sum::<f64>() < NEGLIGIBLE {
-            return Ok(None);
-        }
+    /// `matrix` is `beta E'E`.
+    pub fn new(
+        deviations: Arc<Deviations>,
+        mut matrix: Array2<f64>,
+        beta: f64,
+        control: &Control,
+    ) -> Result<Self, Error> {
+        let Deviations { class, root, mean_deviation, mean_mean, .. } = &*deviations;
         matrix.diag_mut().mapv_inplace(|entry| entry + 1.0);
         control.check()?;
         let inverse = invert(matrix)?;
         control.check()?;
 
-        let cross = inverse.dot(&deviation_mean);
-        let mean_mean = mean_mean - beta * deviation_mean.t().dot(&cross);
-        let gram = Array2::from_shape_fn((size, size), |(i, j)| {
-            let deviations = (f64::from(i == j) - inverse[[i, j]]) / (beta * (root[i] * root[j]));
-            let mixed = cross[[i, class[j]]] / root[i] + cross[[j, class[i]]] / root[j];
-            deviations + mixed + mean_mean[[class[i].min(class[j]), class[i].max(class[j])]]
-        });
-        if !gram.iter().all(|entry| entry.is_finite()) {
-            return Err(Error::Factorisation);
+        let cross = times(mean_deviation, &inverse);
+        let mut mean_mean = mean_mean - beta * mean_deviation.dot(&cross.t());
+        mean_mean[[1, 0]] = mean_mean[[0, 1]];
+        let (mixed, scale) = (&cross / root, (root * beta.sqrt()).recip());
+        let mut gram = Array2::zeros(inverse.dim());
+        for (i, mut row) in gram.outer_iter_mut().enumerate() {
+            let (own, means) = ([mixed[[0, i]], mixed[[1, i]]], [0, 1].map(|c| mean_mean[[class[i], c]]));
+            let (scale_i, others) = (scale[i], mixed.row(class[i]));
+            let entry = |complement: f64, scale: f64, c: usize, other: f64| {
+                complement * (scale_i * scale) + (own[c] + other) + means[c]
+            };
+            ndarray::azip!((out in &mut row, inverse in inverse.row(i), &scale in &scale, &c in class, &other in others) {
+                *out = entry(-inverse, scale, c, other);
+            });
+            row[i] = entry(1.0 - inverse[[i, i]], scale_i, class[i], others[i]);
+            if !row.sum().is_finite() {
+                return Err(Error::Factorisation);
+            }
         }
-        Ok(Some(Self { training, gram, inverse, pull: beta * cross, means, kernel }))
+        Ok(Self { gram: gram.into(), inverse, pull: beta * cross, deviations })
     }
 
-    /// The SVM's normal vector in the kernel's own feature space, `(I + beta S)^-1 sum_i dual_i phi(x_i)`.
-    pub fn normal_vector(&self, dual: &[f64]) -> Result<Combination, Error> {
-        let Distinct { rows, labels, weights, .. } = &self.training;
-        let class_sums = |values: &Array1<f64>| {
+    /// The distinct rows that the matrices are about.
+    pub fn training(&self) -> &Distinct {
+        &self.deviations.training
+    }
+
+    /// The SVM's normal vector in the kernel's own feature space, `(I + beta S)^-1 sum_i dual_i phi(x_i)`, as a
+    /// coefficient for each row.
+    pub fn normal_vector(&self, dual: &[f64]) -> Vec<f64> {
+        let Deviations { class, root, means, .. } = &*self.deviations;
+        let class_sums = |values: ndarray::ArrayView1<'_, f64>| {
             let mut sums = Array1::zeros(2);
-            values.iter().zip(labels).for_each(|(value, label)| sums[label.index()] += value);
+            values.iter().zip(class).for_each(|(value, class)| sums[*class] += value);
             sums
         };
-        let (dual, root) =
-            (Array1::from(dual.to_vec()), weights.iter().map(|weight| weight.sqrt()).collect::<Array1<_>>());
-        let dual_sums = class_sums(&dual);
-        let of_deviations = (self.inverse.dot(&(dual / &root)) - self.pull.dot(&dual_sums)) * root;
-        let of_means = dual_sums - class_sums(&of_deviations);
-        let coefficients = of_deviations + self.means.dot(&of_means);
-        Ok(Combination::new(self.kernel, rows.clone(), coefficients.to_vec())?)
+        let dual_sums = class_sums(aview1(dual));
+        let mut of_deviations = -dual_sums.dot(&self.pull);
+        for (i, dual) in dual.iter().enumerate().filter(|(_, dual)| **dual != 0.0) {
+            of_deviations.scaled_add(dual / root[i], &self.inverse.row(i));
+        }
+        of_deviations *= root;
+        let of_means = dual_sums - class_sums(of_deviations.view());
+        (of_deviations + of_means.dot(means)).to_vec()
     }
 }

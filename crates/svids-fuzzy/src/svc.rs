@@ -4,11 +4,11 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize, Serializer};
 use svids_core::{DataError, Estimator, Rows, ToLabel, TrainingSet, Update};
 use svids_kernels::Kernel;
-use svids_solvers::{Fit, KernelModel, Settings, Svc};
+use svids_solvers::{Fit, Settings, Svc};
 
-use crate::distinct::Distinct;
 use crate::scatter::Scatter;
-use crate::{Error, FuzzyParams, Membership, MembershipFunction, Position};
+use crate::shared::Shared;
+use crate::{Error, FuzzyParams, Membership, MembershipFunction, Position, Prepared};
 
 /// A fuzzy SVM: the bound on a row's coefficient is C times its class's weight, its own weight and its membership.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -107,40 +107,39 @@ impl FuzzySvc {
 
     /// Does all the work that does not depend on C, so that a path of C can share it.
     pub fn prepare<'r>(&self, set: TrainingSet<'r>) -> Result<Prepared<'r>, Error> {
-        let training = self.checked(&set)?;
-        if self.custom.is_none() && self.params.membership == Membership::Uniform {
-            return self.prepared(set, MembershipFunction::uniform(), training.spread(|_, _| 1.0));
-        }
-        let (function, positions) =
-            MembershipFunction::fit(self.params, self.svc.kernel, &training, &self.svc.settings)?;
-        let memberships: Vec<f64> =
-            positions.iter().map(|at| if function.keeps(at) { self.membership_at(at) } else { 0.0 }).collect();
-        self.prepared(set, function, training.spread(|_, merged| memberships[merged]))
+        let mut shared = Shared::new(&self.svc, &set)?;
+        self.prepare_with(set, &mut shared)
     }
 
     /// As [`FuzzySvc::prepare`], with the caller's `memberships`, from 0 to 1 for each row. No sphere is fitted.
     pub fn prepare_given<'r>(&self, set: TrainingSet<'r>, memberships: &[f64]) -> Result<Prepared<'r>, Error> {
-        let training = self.checked(&set)?;
+        let mut shared = Shared::new(&self.svc, &set)?;
+        self.check(&shared)?;
         DataError::check_length("memberships", set.len(), memberships.len())?;
-        self.prepared(set, MembershipFunction::uniform(), training.spread(|row, _| memberships[row]))
+        let memberships = shared.training.spread(|row, _| memberships[row]);
+        self.prepared(set, MembershipFunction::uniform(), memberships, &mut shared)
+    }
+
+    /// `shared` must be that of this SVM and `set`.
+    pub(crate) fn prepare_with<'r>(&self, set: TrainingSet<'r>, shared: &mut Shared) -> Result<Prepared<'r>, Error> {
+        self.check(shared)?;
+        if self.custom.is_none() && self.params.membership == Membership::Uniform {
+            return self.prepared(set, MembershipFunction::uniform(), shared.training.spread(|_, _| 1.0), shared);
+        }
+        let (geometry, positions) = shared.geometry(&self.svc, &self.params)?;
+        let function = MembershipFunction::new(self.params, geometry.clone(), positions);
+        let memberships: Vec<f64> =
+            positions.iter().map(|at| if function.keeps(at) { self.membership_at(at) } else { 0.0 }).collect();
+        self.prepared(set, function, shared.training.spread(|_, merged| memberships[merged]), shared)
     }
 
     fn membership_at(&self, position: &Position) -> f64 {
         self.custom.as_ref().map_or_else(|| self.params.membership_at(position), |custom| custom.0(position))
     }
 
-    /// Checks the parameters and `set`, and merges its duplicates.
-    fn checked(&self, set: &TrainingSet<'_>) -> Result<Distinct, Error> {
-        self.svc.check()?;
+    fn check(&self, shared: &Shared) -> Result<(), Error> {
         self.params.check()?;
-        set.rows.check_finite()?;
-        set.check()?;
-        let weights: Vec<f64> = (0..set.len()).map(|row| set.weight(row)).collect();
-        let training = Distinct::of(&set.rows, &set.labels, &weights)?;
-        if self.params.beta > 0.0 {
-            Scatter::check_size(&training)?;
-        }
-        Ok(training)
+        if self.params.beta > 0.0 { Scatter::check_size(&shared.training) } else { Ok(()) }
     }
 
     fn prepared<'r>(
@@ -148,17 +147,12 @@ impl FuzzySvc {
         set: TrainingSet<'r>,
         membership_function: MembershipFunction,
         memberships: Vec<f64>,
+        shared: &mut Shared,
     ) -> Result<Prepared<'r>, Error> {
-        let mut scatter = None;
         let costs = costs(&set, &memberships)?;
-        if self.params.beta > 0.0 {
-            let kept: Vec<f64> =
-                (0..set.len()).map(|row| if costs[row] > 0.0 { set.weight(row) } else { 0.0 }).collect();
-            let kept = Distinct::of(&set.rows, &set.labels, &kept)?;
-            scatter = Scatter::new(self.svc.kernel, kept, self.params.beta, &self.svc.settings.control)?;
-        }
-        let set = TrainingSet { weights: Some(costs), ..set };
-        Ok(Prepared { svc: self.svc.clone(), set, memberships, membership_function, scatter })
+        let scatter = shared.scatter(&self.svc, self.params.beta, &set, &costs)?;
+        let (svc, set) = (self.svc.clone(), TrainingSet { weights: Some(costs), ..set });
+        Ok(Prepared { svc, set, memberships, membership_function, scatter, gram: shared.gram.clone() })
     }
 }
 
@@ -207,57 +201,5 @@ impl Update for FuzzySvc {
             earlier.membership_function.apply(&batch.rows, &batch.labels, &|at| self.membership_at(at))?;
         let fit = self.svc.update(earlier.fit, &batch.view().weights(costs(batch, &memberships)?))?;
         Ok(FuzzyFit { fit, memberships, ..earlier })
-    }
-}
-
-/// A training set with its memberships and scatter worked out, ready to be fitted at any C.
-#[derive(Debug)]
-pub struct Prepared<'r> {
-    svc: Svc,
-    /// The rows, each with its weight times its membership.
-    set: TrainingSet<'r>,
-    memberships: Vec<f64>,
-    membership_function: MembershipFunction,
-    scatter: Option<Scatter>,
-}
-
-impl Prepared<'_> {
-    /// The membership of each row; 0 for one that is dropped.
-    pub fn memberships(&self) -> &[f64] {
-        &self.memberships
-    }
-
-    /// The number of rows that the SVM is trained on.
-    pub fn kept_rows(&self) -> usize {
-        (0..self.set.len()).filter(|row| self.set.weight(*row) > 0.0).count()
-    }
-
-    /// The spheres, and the memberships of new rows. It does not hold a function or memberships of the caller's.
-    pub fn membership_function(&self) -> &MembershipFunction {
-        &self.membership_function
-    }
-
-    /// Fits the SVM at cost `c`, from an earlier fit's coefficients if there are any.
-    ///
-    /// With a scatter term, the fit's coefficients are still the dual's, but its model has one for every distinct row.
-    pub fn fit(&self, c: f64, start: Option<&[f64]>) -> Result<Fit, Error> {
-        let (svc, set) = (self.svc.clone().c(c), TrainingSet { start: start.map(<[f64]>::to_vec), ..self.set.view() });
-        let Some(scatter) = &self.scatter else { return Ok(svc.fit_set(&set)?) };
-        set.check()?;
-        let training = &scatter.training;
-        let costs = training.gather(set.weights.as_deref().unwrap_or_default());
-        let merged = TrainingSet::precomputed(&training.labels)?.weights(&costs);
-        let merged = TrainingSet { start: start.map(|start| training.gather(start)), ..merged };
-        let dual = svc.fit_gram(scatter.gram.view(), &merged)?;
-        let sums = scatter.gram.dot(&ndarray::aview1(&dual.coefficients));
-        Ok(Fit {
-            model: KernelModel::new(scatter.normal_vector(&dual.coefficients)?, dual.bias),
-            coefficients: training.spread(|row, merged| dual.coefficients[merged] * (set.weight(row) / costs[merged])),
-            decision_values: training.spread(|_, merged| sums[merged] + dual.bias),
-            report: dual.report,
-            total_weight: costs.iter().sum(),
-            vector_weights: costs,
-            boundary_shift: 0.0,
-        })
     }
 }
