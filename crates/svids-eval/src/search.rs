@@ -107,14 +107,30 @@ impl<'a> GridSearch<'a> {
         fit: impl Fn(&P, &'a TrainingSet<'static>, &mut State) -> Result<M, E> + Sync,
         score: impl Fn(usize, &[f64]) -> Result<Vec<f64>, Error> + Sync,
     ) -> Result<SearchResults<E>, Error> {
+        let values = |point: &P, fold: usize, state: &mut State| {
+            let Fold { train, test } = &self.folds[fold];
+            Ok(fit(point, train, state)?.decision_function(&test.rows)?.to_vec())
+        };
+        self.run_on_values(paths, values, score)
+    }
+
+    /// As [`GridSearch::run_with`], for a caller that has a quicker way to the decision values than through a model.
+    ///
+    /// `values` gets the number of a fold in place of its training rows, and gives the decision values of its test rows.
+    pub fn run_on_values<P: Sync, State: Default, E: Send>(
+        &self,
+        paths: &[Vec<P>],
+        values: impl Fn(&P, usize, &mut State) -> Result<Vec<f64>, E> + Sync,
+        score: impl Fn(usize, &[f64]) -> Result<Vec<f64>, Error> + Sync,
+    ) -> Result<SearchResults<E>, Error> {
         let folds = self.folds.len();
         Error::check_count("folds", 1, folds)?;
         let (fits, total) = (Mutex::new(0), Some((paths.iter().map(Vec::len).sum::<usize>() * folds) as u64));
         let walk = |number: usize| {
-            let (Fold { train, test }, mut state) = (&self.folds[number % folds], State::default());
+            let mut state = State::default();
             let step = |point| {
                 self.control.check()?;
-                let values = fit(point, train, &mut state).and_then(|model| Ok(model.decision_function(&test.rows)?));
+                let values = values(point, number % folds, &mut state);
                 // A fit that was cancelled is no failure of its point.
                 self.control.check()?;
                 if let Ok(mut done) = fits.lock() {
@@ -122,7 +138,7 @@ impl<'a> GridSearch<'a> {
                     self.control.report(Progress { stage: "search", done: *done, total, gap: None });
                 }
                 match values {
-                    Ok(values) => score(number % folds, &values.to_vec()).map(Ok),
+                    Ok(values) => score(number % folds, &values).map(Ok),
                     Err(error) => Ok(Err(error)),
                 }
             };

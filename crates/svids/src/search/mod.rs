@@ -1,15 +1,23 @@
 //! Chooses C, gamma and the method's variant by cross-validation.
 
+mod fold;
+mod walk;
+
 use serde::Serialize;
 use svids_core::{Control, Duplicates, Label, TrainingSet};
 use svids_eval::{Fold, GridSearch, Metric, Split, Splitter, forward_folds};
 
+use self::fold::MergedFold;
+use self::walk::Walk;
 use crate::model::Hyperparameters;
 use crate::{Error, Grid, KernelSpec, Method, Result, Spec};
 
 /// The note for a search that had too little data to run.
 pub(crate) const TOO_FEW_SAMPLES: &str =
     "there were too few samples of a class to search for C and gamma, so they are middle values";
+
+/// With fewer fits at each gamma, computing only the kernel values that they need is quicker than computing all.
+const MIN_FITS_FOR_MATRIX: usize = 4;
 
 /// One point of the grid.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
@@ -81,18 +89,36 @@ impl<'a> Candidates<'a> {
         score: impl Fn(usize, &[f64]) -> Result<Vec<f64>, svids_eval::Error> + Sync,
         control: &Control,
     ) -> Result<(SearchReport, usize)> {
-        let point = |path: usize, step: usize| {
-            (path / self.gammas.len(), self.costs[step], self.gammas[path % self.gammas.len()])
-        };
-        let path = |path| (0..self.costs.len()).map(|step| point(path, step)).collect();
-        let paths: Vec<Vec<_>> = (0..self.methods.len() * self.gammas.len()).map(path).collect();
         let settings = self.spec.settings(&control.silent());
-        let results = GridSearch::new(folds).control(control.clone()).run_with(
-            &paths,
-            |(variant, c, gamma), set, state| self.at(*variant, *c, *gamma).fit_on_path(set, state, &settings),
+        let merged = self.merged(folds, settings.memory_bytes)?;
+        // All variants at one gamma are one walk, so that they share its work. Those of one beta follow one another.
+        let beta =
+            |variant: &usize| if let Method::Fuzzy(params) = &self.methods[*variant] { params.beta } else { 0.0 };
+        let mut variants: Vec<usize> = (0..self.methods.len()).collect();
+        variants.sort_by(|a, b| beta(a).total_cmp(&beta(b)));
+        let points = |gamma: &f64| {
+            variants.iter().flat_map(|variant| self.costs.iter().map(|c| (*variant, *c, *gamma))).collect()
+        };
+        let walks: Vec<Vec<_>> = self.gammas.iter().map(points).collect();
+        let mut results = GridSearch::new(folds).control(control.clone()).run_on_values(
+            &walks,
+            |(variant, c, gamma), fold, walk: &mut Walk<'_>| {
+                walk.decision_values(&merged[fold], *variant, &self.at(*variant, *c, *gamma), &settings)
+            },
             score,
         )?;
 
+        // The report and its ties go by paths of C alone.
+        let renumber = |path: &mut usize, step: &mut usize| {
+            (*path, *step) = (variants[*step / self.costs.len()] * self.gammas.len() + *path, *step % self.costs.len());
+        };
+        results.cells.iter_mut().for_each(|cell| renumber(&mut cell.path, &mut cell.step));
+        results.cells.sort_by_key(|cell| (cell.path, cell.step));
+        results.failures.iter_mut().for_each(|failure| renumber(&mut failure.path, &mut failure.step));
+        results.failures.sort_by_key(|failure| (failure.path, failure.step));
+        let point = |path: usize, step: usize| {
+            (path / self.gammas.len(), self.costs[step], self.gammas[path % self.gammas.len()])
+        };
         let cell = |cell: &svids_eval::Cell| {
             let (variant, c, gamma) = point(cell.path, cell.step);
             SearchCell { variant, c, gamma, score: cell.score }
@@ -109,6 +135,21 @@ impl<'a> Candidates<'a> {
         let best = best.ok_or_else(|| Error::invalid_data("no point of the search has a validation score"))?;
         let cells = results.cells.iter().map(cell).collect();
         Ok((SearchReport { metric, folds: folds.len(), rows, cells, best: cell(&best), failures }, best.choice))
+    }
+
+    /// Merges each fold's duplicates. If it pays and `memory_bytes` has room, all gammas share the rows' distances.
+    fn merged(&self, folds: &[Fold], memory_bytes: usize) -> Result<Vec<MergedFold>> {
+        let mut merged = folds.iter().map(MergedFold::new).collect::<Result<Vec<_>>>()?;
+        // The linear kernel has solvers that need no matrix.
+        let pays = self.methods.len() * self.costs.len() >= MIN_FITS_FOR_MATRIX
+            && self.methods.iter().all(|method| method.nu().is_none())
+            && !matches!(self.spec.kernel, KernelSpec::Linear {});
+        // Half of the memory is left for the kernel values of the walks that are under way.
+        let fits = merged.iter().map(MergedFold::matrix_bytes).sum::<usize>() <= memory_bytes / 2;
+        if let Some(gamma) = self.gammas.last().filter(|_| pays && fits) {
+            merged.iter_mut().try_for_each(|fold| fold.compute_inner(self.spec.kernel.with_gamma(*gamma)))?;
+        }
+        Ok(merged)
     }
 }
 
