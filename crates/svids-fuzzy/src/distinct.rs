@@ -29,12 +29,6 @@ impl Distinct {
         }
     }
 
-    /// The rows of one class, and their weights.
-    pub fn class(&self, label: Label) -> (Rows<'static>, Vec<f64>) {
-        let members: Vec<usize> = (0..self.labels.len()).filter(|row| self.labels[*row] == label).collect();
-        (self.rows.select(&members), members.iter().map(|row| self.weights[*row]).collect())
-    }
-
     /// For each merged row, the sum of `values` over the caller's rows in it.
     pub fn gather(&self, values: &[f64]) -> Vec<f64> {
         let mut sums = vec![0.0; self.labels.len()];

@@ -9,6 +9,8 @@ mod params;
 mod prepared;
 mod scatter;
 mod shared;
+mod shortcut;
+mod spheres;
 mod svc;
 
 pub use error::Error;

@@ -8,12 +8,12 @@
 
 use std::sync::Arc;
 
-use ndarray::{ArcArray2, Array1, Array2, Axis, aview1};
+use ndarray::{ArcArray2, Array1, Array2, Axis, CowArray, Ix2, aview1};
 use svids_core::Control;
 
 use crate::Error;
 use crate::distinct::Distinct;
-use crate::factorise::invert;
+use crate::shortcut::{Shortcut, invert_shifted};
 
 /// The most distinct rows that a fit with `beta > 0` takes. It holds two `f64` matrices of that side, 400 MB at the
 /// limit, and its time grows with the cube of the rows.
@@ -37,6 +37,7 @@ pub(crate) struct Deviations {
     mean_mean: Array2<f64>,
     /// The sum of the sizes of `E'E`'s diagonal.
     trace: f64,
+    shortcut: Option<Shortcut>,
 }
 
 impl Deviations {
@@ -49,6 +50,8 @@ impl Deviations {
             Array2::from_shape_fn((2, size), |(c, i)| if class[i] == c { training.weights[i] } else { 0.0 });
         means /= &means.sum_axis(Axis(1)).insert_axis(Axis(1));
 
+        let magnitude = matrix.diag().fold(0.0, |largest, entry| entry.abs().max(largest));
+        let blocks = Shortcut::blocks(matrix, &root, &means);
         let mean_row = times(&means, matrix);
         let mean_mean = mean_row.dot(&means.t());
         let centred = Array2::from_shape_fn((2, size), |(c, i)| mean_row[[c, i]] - mean_mean[[c, class[i]]]);
@@ -59,7 +62,8 @@ impl Deviations {
             });
         }
         let trace = matrix.diag().iter().map(|entry| entry.abs()).sum();
-        Self { training, class, mean_deviation: centred * &root, root, means, mean_mean, trace }
+        let shortcut = blocks.or_else(|| Shortcut::low_rank(matrix, &training.weights, magnitude));
+        Self { training, class, mean_deviation: centred * &root, root, means, mean_mean, trace, shortcut }
     }
 
     /// Whether the term is large enough to matter.
@@ -93,17 +97,22 @@ impl Scatter {
         if rows > limit { Err(Error::TooManyRows { rows, limit }) } else { Ok(()) }
     }
 
-    /// `matrix` is `beta E'E`.
+    /// `products` is `E'E`.
     pub fn new(
         deviations: Arc<Deviations>,
-        mut matrix: Array2<f64>,
+        products: CowArray<'_, f64, Ix2>,
         beta: f64,
         control: &Control,
     ) -> Result<Self, Error> {
-        let Deviations { class, root, mean_deviation, mean_mean, .. } = &*deviations;
-        matrix.diag_mut().mapv_inplace(|entry| entry + 1.0);
+        let Deviations { class, root, mean_deviation, mean_mean, trace, shortcut, .. } = &*deviations;
         control.check()?;
-        let inverse = invert(matrix)?;
+        let inverse = match shortcut.as_ref().filter(|shortcut| shortcut.suits(beta * trace)) {
+            Some(shortcut) => {
+                drop(products);
+                shortcut.inverse(beta)?
+            }
+            None => invert_shifted(products.into_owned(), beta)?,
+        };
         control.check()?;
 
         let cross = times(mean_deviation, &inverse);

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use ndarray::{ArcArray2, Array2};
-use svids_core::{DataError, Label, TrainingSet};
+use svids_core::{DataError, TrainingSet};
 use svids_kernels::Kernel;
 use svids_solvers::Svc;
 
 use crate::distinct::Distinct;
 use crate::scatter::{Deviations, Scatter};
-use crate::{Error, FuzzyParams, FuzzySvc, Geometry, Membership, Position, Prepared, Space, Sphere};
+use crate::spheres::FeatureSpace;
+use crate::{Error, FuzzyParams, FuzzySvc, Geometry, Membership, Position, Prepared, Space};
 
 /// Prepares one SVM and training set for several [`FuzzyParams`], as a search needs.
 ///
@@ -68,16 +69,9 @@ impl Shared {
         let nu = (params.membership != Membership::Centre).then_some(params.nu);
         let at = self.geometries.iter().take_while(|(kind, ..)| *kind != (kernel, nu)).count();
         if at == self.geometries.len() {
-            let sphere = |label| {
-                svc.settings.control.check()?;
-                let (rows, weights) = self.training.class(label);
-                match nu {
-                    None => Sphere::around_mean(kernel, &rows, &weights),
-                    Some(nu) => Sphere::describe(kernel, &rows, &weights, nu, &svc.settings),
-                }
-            };
-            let geometry = Geometry::new([sphere(Label::Normal)?, sphere(Label::Attack)?])?;
-            let positions = geometry.positions(&self.training.rows, &self.training.labels)?;
+            let gram = self.gram.as_ref().filter(|_| kernel == svc.kernel);
+            let space = FeatureSpace { kernel, training: &self.training, gram };
+            let (geometry, positions) = space.geometry(nu, &svc.settings)?;
             self.geometries.push(((kernel, nu), geometry, positions));
         }
         let (_, geometry, positions) = &self.geometries[at];
@@ -105,15 +99,14 @@ impl Shared {
             Some(last) => last,
             None => self.deviations_of(svc.kernel, set, costs)?,
         };
-        let matters = deviations.matters(beta);
-        let scaled = if self.gram.is_some() {
-            let (_, products) = self.deviations.insert((Arc::clone(&deviations), products));
-            matters.then(|| &*products * beta)
-        } else {
-            matters.then(|| products * beta)
+        let products = match self.gram {
+            Some(_) => self.deviations.insert((Arc::clone(&deviations), products)).1.view().into(),
+            None => products.into(),
         };
-        let Some(scaled) = scaled else { return Ok(None) };
-        let scatter = Arc::new(Scatter::new(deviations, scaled, beta, &svc.settings.control)?);
+        if !deviations.matters(beta) {
+            return Ok(None);
+        }
+        let scatter = Arc::new(Scatter::new(deviations, products, beta, &svc.settings.control)?);
         self.scatter = Some((beta, Arc::clone(&scatter)));
         Ok(Some(scatter))
     }

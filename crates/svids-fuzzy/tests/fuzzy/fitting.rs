@@ -1,7 +1,9 @@
 use proptest::prelude::*;
 use svids_core::Control;
-use svids_fuzzy::{Error, Estimator, FuzzyParams, FuzzySvc, Kernel, Label, Membership, Rows, Settings};
-use svids_solvers::Svc;
+use svids_fuzzy::{
+    Error, Estimator, FuzzyParams, FuzzySvc, Kernel, Label, Membership, Rows, Settings, Space, Variants,
+};
+use svids_solvers::{Coefficients, Svc};
 
 use crate::{assert_close, clouds, every_method, exact, seeded_cases, set, svc};
 
@@ -31,6 +33,42 @@ fn a_warm_path_of_c_ends_where_a_cold_fit_does() {
         assert_close(&warm.model.decision_values(&rows).unwrap(), &cold.model.decision_values(&rows).unwrap(), 1e-4);
         assert!(prepared.fit(8.0, Some(&warm.coefficients)).unwrap().report.steps * 4 <= cold.report.steps);
     }
+}
+
+#[test]
+fn variants_that_share_their_work_reach_the_models_of_separate_fits() {
+    let (rows, labels) = clouds(45, 6);
+    // The last 15 rows repeat the first.
+    let picks: Vec<usize> = (0..45).chain(0..15).collect();
+    let (rows, labels) =
+        (rows.select(ndarray::Axis(0), &picks), picks.iter().map(|row| labels[*row]).collect::<Vec<_>>());
+    let (training, kernel) = (set(&rows, &labels), RBF.matrix(&rows, &rows).unwrap());
+    // Each differs from the one before in one thing that the shared work depends on.
+    let others = [
+        FuzzyParams { theta: [0.1, 0.7], ..FuzzyParams::fsvm3(0.3) },
+        FuzzyParams::fsvm3(2.0),
+        FuzzyParams { beta: 2.0, ..FuzzyParams::proposed() },
+        FuzzyParams { nu: 0.5, ..FuzzyParams::default() },
+        FuzzyParams { nu: 0.5, space: Some(Space::Input), ..FuzzyParams::default() },
+    ];
+    for gram in [None, Some(kernel.to_shared())] {
+        let mut variants = Variants::new(Svc::new(RBF).settings(exact()), &training, gram).unwrap();
+        for params in every_method().into_iter().chain(others) {
+            let mut path = variants.prepare(params).unwrap().into_path().unwrap();
+            let (mut sums, mut scaled) = (ndarray::Array1::zeros(0), 0);
+            for c in [0.1, 4.0, 4.0, 50.0, 1.0] {
+                let step = path.step(c).unwrap();
+                match step.coefficients {
+                    Coefficients::New(coefficients) => sums = kernel.dot(&ndarray::aview1(&coefficients)),
+                    Coefficients::Scaled(factor) => (sums, scaled) = (sums * factor, scaled + 1),
+                }
+                let separate = svc(RBF, params).c(c).fit(&rows, &labels).unwrap().fit.model;
+                assert_close(&(&sums + step.bias).to_vec(), &separate.decision_values(&rows).unwrap(), 1e-3);
+            }
+            assert!(scaled > 0, "a repeated C needs no new coefficients");
+        }
+    }
+    assert!(Variants::new(Svc::new(RBF), &training, Some(ndarray::ArcArray2::zeros((60, 3)))).is_err());
 }
 
 #[test]

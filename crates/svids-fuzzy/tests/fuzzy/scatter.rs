@@ -1,4 +1,4 @@
-use ndarray::{Array2, Axis};
+use ndarray::{Array2, Axis, aview1};
 use proptest::prelude::*;
 use svids_fuzzy::{Error, Estimator, FuzzyParams, Kernel, Label, SCATTER_ROW_LIMIT, TrainingSet};
 use svids_solvers::Svc;
@@ -42,6 +42,29 @@ fn an_indefinite_kernel_is_refused() {
     let (rows, labels) = clouds(40, 4);
     let sigmoid = svc(Kernel::Sigmoid { gamma: 2.0, coef0: -1.0 }, FuzzyParams::fsvm3(100.0));
     assert!(matches!(sigmoid.prepare_given(set(&rows, &labels), &[1.0; 40]), Err(Error::Factorisation)));
+}
+
+/// The kernel's matrix has a low rank at the first gamma, and falls into blocks at the last.
+#[test]
+fn the_normal_vector_solves_its_equation_at_any_width_of_the_kernel() {
+    let (rows, labels) = clouds(120, 5);
+    let weights: Vec<f64> = (0..120).map(|row| f64::from(1 + row % 4)).collect();
+    for (gamma, beta) in [(1e-4, 300.0), (0.5, 0.3), (3000.0, 0.3), (3000.0, 1e4)] {
+        let kernel = Kernel::Rbf { gamma };
+        let fuzzy = svc(kernel, FuzzyParams::fsvm3(beta)).c(20.0);
+        let fit = fuzzy.fit_set(&set(&rows, &labels).weights(&weights)).unwrap().fit;
+        let (gram, normal) = (kernel.matrix(&rows, &rows).unwrap(), fit.model.combination().coefficients());
+        let projections = gram.dot(&aview1(normal));
+        // `w + beta S w` is the dual's sum. A row's coefficient in `S w` is its weight times its centred projection.
+        let centred = |row: usize| {
+            let class = (0..120).filter(|other| labels[*other] == labels[row]);
+            let sum: f64 = class.clone().map(|other| weights[other] * projections[other]).sum();
+            projections[row] - sum / class.map(|other| weights[other]).sum::<f64>()
+        };
+        let dual: Vec<f64> = (0..120).map(|row| normal[row] + beta * weights[row] * centred(row)).collect();
+        assert_close(&dual, &fit.coefficients, 1e-4);
+        assert_close(&(projections + fit.model.bias()).to_vec(), &fit.decision_values, 1e-6);
+    }
 }
 
 /// The rows times `L^-1`, where `L L' = I + beta S`: the coordinates in which the scatter term is a plain SVM.
