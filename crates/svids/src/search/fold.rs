@@ -8,6 +8,9 @@ use svids_solvers::ndarray::{ArcArray2, Array1, Array2};
 
 use crate::Result;
 
+/// `exp` of minus this is zero in `f64`.
+const UNDERFLOW: f64 = 750.0;
+
 /// A fold that holds identical rows once.
 pub(super) struct MergedFold {
     /// Each row has the total weight of its duplicates.
@@ -47,6 +50,12 @@ impl MergedFold {
         let train = &self.train.rows;
         self.inner = Some([kernel.inner_matrix(train, train)?, kernel.inner_matrix(train, &self.test)?]);
         Ok(())
+    }
+
+    /// The gamma from which the RBF kernel is zero between all rows that differ; infinite if it is not known.
+    pub fn saturating_gamma(&self) -> f64 {
+        let distances = self.inner.iter().flatten().flatten().copied();
+        distances.filter(|distance| *distance > 0.0).reduce(f64::min).map_or(f64::INFINITY, |least| UNDERFLOW / least)
     }
 
     /// There are none before [`MergedFold::compute_inner`].

@@ -5,7 +5,7 @@ mod walk;
 
 use serde::Serialize;
 use svids_core::{Control, Duplicates, Label, TrainingSet};
-use svids_eval::{Fold, GridSearch, Metric, Split, Splitter, forward_folds};
+use svids_eval::{Cell, Fold, GridSearch, Metric, Split, Splitter, forward_folds};
 
 use self::fold::MergedFold;
 use self::walk::Walk;
@@ -99,7 +99,7 @@ impl<'a> Candidates<'a> {
         let points = |gamma: &f64| {
             variants.iter().flat_map(|variant| self.costs.iter().map(|c| (*variant, *c, *gamma))).collect()
         };
-        let walks: Vec<Vec<_>> = self.gammas.iter().map(points).collect();
+        let walks: Vec<Vec<_>> = self.gammas[..self.distinct_gammas(&merged)].iter().map(points).collect();
         let mut results = GridSearch::new(folds).control(control.clone()).run_on_values(
             &walks,
             |(variant, c, gamma), fold, walk: &mut Walk<'_>| {
@@ -109,17 +109,18 @@ impl<'a> Candidates<'a> {
         )?;
 
         // The report and its ties go by paths of C alone.
-        let renumber = |path: &mut usize, step: &mut usize| {
-            (*path, *step) = (variants[*step / self.costs.len()] * self.gammas.len() + *path, *step % self.costs.len());
+        let places = |walk: usize, step: usize| {
+            let (first, step) = (variants[step / self.costs.len()] * self.gammas.len(), step % self.costs.len());
+            let end = if walk + 1 == walks.len() { self.gammas.len() } else { walk + 1 };
+            (walk..end).map(move |gamma| (first + gamma, step))
         };
-        results.cells.iter_mut().for_each(|cell| renumber(&mut cell.path, &mut cell.step));
+        let copies = |cell: Cell| places(cell.path, cell.step).map(move |(path, step)| Cell { path, step, ..cell });
+        results.cells = results.cells.into_iter().flat_map(copies).collect();
         results.cells.sort_by_key(|cell| (cell.path, cell.step));
-        results.failures.iter_mut().for_each(|failure| renumber(&mut failure.path, &mut failure.step));
-        results.failures.sort_by_key(|failure| (failure.path, failure.step));
         let point = |path: usize, step: usize| {
             (path / self.gammas.len(), self.costs[step], self.gammas[path % self.gammas.len()])
         };
-        let cell = |cell: &svids_eval::Cell| {
+        let cell = |cell: &Cell| {
             let (variant, c, gamma) = point(cell.path, cell.step);
             SearchCell { variant, c, gamma, score: cell.score }
         };
@@ -129,12 +130,23 @@ impl<'a> Candidates<'a> {
             if best.is_none() || !failure.error.is_not_converged() {
                 return Err(failure.error);
             }
-            let (variant, c, gamma) = point(failure.path, failure.step);
-            failures.push(format!("{} at C = {c}, gamma = {gamma}: {}", self.methods[variant].name(), failure.error));
+            for (path, step) in places(failure.path, failure.step) {
+                let ((variant, c, gamma), error) = (point(path, step), &failure.error);
+                failures.push(format!("{} at C = {c}, gamma = {gamma}: {error}", self.methods[variant].name()));
+            }
         }
         let best = best.ok_or_else(|| Error::invalid_data("no point of the search has a validation score"))?;
         let cells = results.cells.iter().map(cell).collect();
         Ok((SearchReport { metric, folds: folds.len(), rows, cells, best: cell(&best), failures }, best.choice))
+    }
+
+    /// The number of gammas that give different kernel values. Any later ones give the same as the last of these.
+    fn distinct_gammas(&self, folds: &[MergedFold]) -> usize {
+        if !matches!(self.spec.kernel, KernelSpec::Rbf {}) {
+            return self.gammas.len();
+        }
+        let saturating = folds.iter().map(MergedFold::saturating_gamma).fold(0.0, f64::max);
+        self.gammas.len().min(self.gammas.partition_point(|gamma| *gamma < saturating) + 1)
     }
 
     /// Merges each fold's duplicates. If it pays and `memory_bytes` has room, all gammas share the rows' distances.

@@ -56,6 +56,26 @@ fn the_search_measures_every_point_and_training_takes_the_best() {
 }
 
 #[test]
+fn a_point_scores_the_same_in_a_large_grid_as_alone() {
+    // The second copy of the rows makes duplicates. The last two gammas give the same kernel values.
+    let data = dataset(&[traffic(60, 1), traffic(60, 1), traffic(30, 2)].concat());
+    let search = |toml: &str| {
+        let toml = format!("tolerance = 1e-8\nsearch.metric = 'auc'\n{toml}");
+        svids::search(&spec(&toml), &data, &Control::default()).unwrap().cells
+    };
+    let methods = ["{ type = 'fuzzy', beta = 0.5 }", "{ type = 'svm' }", "{ type = 'fuzzy', membership = 'centre' }"];
+    let [first, second, third] = methods;
+    let cells = search(&format!(
+        "method = {first}\nsearch.variants = [{second}, {third}]\nc = [0.01, 8]\ngamma = [1e-3, 30, 1e13, 1e14]"
+    ));
+    assert_eq!(cells.iter().map(|cell| cell.variant).collect::<Vec<_>>(), [[0; 8], [1; 8], [2; 8]].concat());
+    for cell in cells {
+        let alone = search(&format!("method = {}\nc = {:?}\ngamma = {:?}", methods[cell.variant], cell.c, cell.gamma));
+        assert!((alone[0].score - cell.score).abs() < 0.01, "{cell:?} against {alone:?}");
+    }
+}
+
+#[test]
 fn the_default_method_follows_or_refuses_each_search_key() {
     // Each of the three distinct attacks comes ten times.
     let data = dataset(&[flows("normal", 60, 1), vec![flows("flood", 3, 2); 10].concat()].concat());
