@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 
+use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 use svids_core::{DataError, Row, Rows};
 use svids_kernels::{Basis, Block, Kernel, LANES, Triangular};
@@ -139,11 +140,13 @@ impl KernelSpan {
     fn route(&self, rows: &[Row<'_>]) -> Vec<(usize, f32)> {
         let mut values = vec![Block::splat(0.0); rows.len()];
         self.centres.fill(rows, 0, &mut values);
-        let nearest = |values: &Block<f32>| {
-            let values = values.0[..self.cells.len()].iter().copied().enumerate();
-            values.fold((0, 0.0), |best, next| if next.1 > best.1 { next } else { best })
-        };
-        values.iter().map(nearest).collect()
+        let mut nearest = vec![(0, 0.0); rows.len()];
+        dispatch!(Level::new(), _ => for (nearest, values) in nearest.iter_mut().zip(&values) {
+            let values = &values.0[..self.cells.len()];
+            let most = greatest(values);
+            *nearest = (values.iter().position(|value| *value == most).unwrap_or(0), most);
+        });
+        nearest
     }
 
     fn factor(&self, number: usize) -> Result<&(Basis<f32>, Triangular), Error> {
@@ -173,18 +176,36 @@ fn is_positive(value: &f64) -> bool {
     value.is_finite() && *value > 0.0
 }
 
+/// Kernel values are not negative, so their bits are in the same order, and integers are compared side by side.
+#[inline(always)]
+fn greatest(values: &[f32]) -> f32 {
+    let mut most = 0;
+    for value in values {
+        most = value.to_bits().max(most);
+    }
+    f32::from_bits(most)
+}
+
+/// Divides `values` by the largest, which keeps their squares within the range of `f32`, and returns that.
+#[inline(always)]
+fn normalise(values: &mut [f32]) -> f32 {
+    let most = greatest(values);
+    let (scale, negligible) = (1.0 / most.max(MIN_KERNEL_VALUE), 1e-9 * most);
+    for value in values {
+        *value = if *value > negligible { *value * scale } else { 0.0 };
+    }
+    most
+}
+
 /// The score of each row against one cell, or `None` if all its kernel values vanish.
 fn project(basis: &Basis<f32>, whitener: &Triangular, rows: &[Row<'_>]) -> Vec<Option<f64>> {
     let mut blocks = vec![Block::splat(0.0); rows.len() * basis.blocks()];
     basis.fill(rows, 0, &mut blocks);
-    let (mut largest, mut vectors) = (Vec::new(), Vec::new());
+    let (mut largest, mut vectors, level) =
+        (Vec::with_capacity(rows.len()), Vec::with_capacity(rows.len()), Level::new());
     for blocks in blocks.chunks_mut(basis.blocks()) {
-        // Dividing by the largest value keeps the squares within the range of `f32`.
         let values = &mut Block::flat_mut(blocks)[..basis.len()];
-        let most = f32::from_bits(values.iter().fold(0, |most, value| value.to_bits().max(most)));
-        let (scale, negligible) = (1.0 / most.max(MIN_KERNEL_VALUE), 1e-9 * most);
-        values.iter_mut().for_each(|value| *value = if *value > negligible { *value * scale } else { 0.0 });
-        largest.push(most);
+        largest.push(dispatch!(level, _ => normalise(values)));
         vectors.push(&*values);
     }
     let score = |(norm, most): (f64, f32)| {
