@@ -1,6 +1,6 @@
 use rand::seq::IndexedRandom;
 use serde::{Deserialize, Serialize};
-use svids_core::{Label, Rows, TrainingSet, seeded};
+use svids_core::{Label, Row, Rows, TrainingSet, seeded};
 use svids_kernels::Combination;
 use svids_solvers::{Fit, Kernel, Svc};
 
@@ -76,8 +76,13 @@ impl Spread {
             rows.select(&members.sample(&mut seeded(0), SAMPLE).copied().collect::<Vec<_>>())
         };
         let centre = Combination::mean(kernel, &sample, None)?;
-        let distances = svids_eval::Summary::of(&centre.distances(&sample)?)?;
-        let noise = (NOISE * centre.squared_norm().abs().sqrt()).max(f64::from(f32::MIN_POSITIVE));
+        // The centre's own rows give its length as well as their distances, so one kernel matrix serves for both.
+        let dots = centre.project(&sample)?;
+        let squared_norm: f64 = dots.iter().zip(centre.coefficients()).map(|(dot, share)| dot * share).sum();
+        let distance =
+            |(row, dot): (Row<'_>, f64)| f64::max(kernel.diagonal(row) - 2.0 * dot + squared_norm, 0.0).sqrt();
+        let distances = svids_eval::Summary::of(&Vec::from_iter(centre.vectors().iter().zip(dots).map(distance)))?;
+        let noise = (NOISE * squared_norm.abs().sqrt()).max(f64::from(f32::MIN_POSITIVE));
         Ok(Self { centre, mean: distances.mean, deviation: distances.deviation.max(noise), noise })
     }
 }
