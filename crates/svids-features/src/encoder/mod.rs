@@ -16,6 +16,8 @@ use crate::{Column, EncoderSpec, Error, Missing, Table, Unseen};
 
 /// Rows filled a column at a time; few enough to stay in cache.
 const BLOCK: usize = 256;
+/// The bits that choose the place of a number among those whose features a block remembers.
+const KNOWN_BITS: u32 = 5;
 
 /// Turns tables into dense rows, finding its columns by name.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -216,15 +218,17 @@ impl Encoder {
     ) {
         match field {
             Bound::Numbers { encoder, values, weight } => {
-                // Logs repeat values from row to row, and the curves cost more than a comparison.
-                let (mut previous, mut feature) = ((f64::NAN, None), 0.0);
+                // Logs repeat values, and the curves cost more than a look-up.
+                let mut known = [((f64::NAN, None), 0.0); 1 << KNOWN_BITS];
                 for (at, (row, value)) in (first..).zip(rows.zip(&values[first..])) {
                     let category = categories.get(at).copied().flatten();
-                    if (*value, category) != previous {
-                        (previous, feature) =
-                            ((*value, category), self.narrow(encoder.apply(*value, category), *weight));
+                    let hash =
+                        (value.to_bits() >> 32 ^ category.unwrap_or(0) as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+                    let (key, feature) = &mut known[(hash >> (64 - KNOWN_BITS)) as usize];
+                    if (*value, category) != *key {
+                        (*key, *feature) = ((*value, category), self.narrow(encoder.apply(*value, category), *weight));
                     }
-                    row[0] = feature;
+                    row[0] = *feature;
                     if encoder.marks_missing && value.is_nan() {
                         row[1] = *weight as f32;
                     }
