@@ -1,13 +1,13 @@
-//! `svids flows`. One thread reads and meters, and this one ends flows on a quiet link and on a signal.
+//! `svids flows`. One thread reads and meters, one writes, and this one ends flows on a quiet link and on a signal.
 
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, SystemTime};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use clap::ValueHint;
 use svids_datasets::{Options, for_each_stream};
 use svids_flows::capture::{CaptureError, Connection, FlowMeter, kdd};
@@ -17,6 +17,9 @@ use crate::{json, terminal};
 
 const TICK: Duration = Duration::from_millis(100);
 const READ_BYTES: usize = 256 << 10;
+const WRITE_FLOWS: usize = 1024;
+/// The reads whose flows may wait to be written.
+const QUEUE_LENGTH: usize = 4;
 /// A capture is live if its packets arrive within this many microseconds of their own times.
 const LIVE_LAG: i64 = 30_000_000;
 /// tcpdump holds packets for up to a second before it writes them.
@@ -35,8 +38,8 @@ pub struct Arguments {
 #[derive(Default)]
 struct Job {
     meter: FlowMeter,
-    kdd: Option<kdd::Extractor>,
-    has_header: bool,
+    /// The way to the writing thread, which ends when this is dropped.
+    output: Option<SyncSender<Vec<Connection>>>,
     /// How long after its own time the last packet arrived.
     lag: Option<i64>,
     /// Told after the flows, which come out last for a capture that is cut off.
@@ -55,23 +58,26 @@ fn now() -> i64 {
 impl Arguments {
     pub fn run(self) -> Result<()> {
         let stop = Stop::watch()?;
-        let job = Arc::new(Mutex::new(Job { kdd: self.kdd.then(kdd::Extractor::default), ..Job::default() }));
+        let (output, ended) = mpsc::sync_channel(QUEUE_LENGTH);
+        let writer = thread::spawn(move || if self.kdd { write_kdd(ended) } else { write_json(ended) });
+        let job = Arc::new(Mutex::new(Job { output: Some(output), ..Job::default() }));
         let (done, outcome) = mpsc::channel();
         let shared = job.clone();
         // Not joined: after a signal it may wait on a pipe for ever.
         thread::spawn(move || done.send(self.captures.iter().try_for_each(|path| read_all(path, &shared))));
-        while !stop.is_asked() {
+        while !stop.is_asked() && !writer.is_finished() {
             match outcome.recv_timeout(TICK) {
                 Ok(outcome) => {
                     outcome?;
                     break;
                 }
-                Err(RecvTimeoutError::Timeout) => lock(&job).tick()?,
+                Err(RecvTimeoutError::Timeout) => lock(&job).tick(),
                 Err(RecvTimeoutError::Disconnected) => bail!("reading stopped early"),
             }
         }
         let mut job = lock(&job);
-        job.finish()?;
+        job.finish();
+        writer.join().map_err(|_| anyhow!("writing stopped early"))??;
         job.meter.counts().notes().iter().for_each(|note| terminal::say("warning", note));
         let last = job.faults.pop();
         job.faults.iter().for_each(|fault| terminal::say("error", fault));
@@ -80,11 +86,11 @@ impl Arguments {
     }
 }
 
-/// An input that cannot be read is noted, and the rest are still read. Only a failed write is an error.
+/// An input that cannot be read is noted, and the rest are still read.
 fn read_all(path: &Path, job: &Mutex<Job>) -> Result<()> {
     let (mut captures, mut others) = (0, 0);
     let walked = for_each_stream(path, &Options::default(), |name, reader| -> Result<()> {
-        match read(reader, job)? {
+        match read(reader, job) {
             Some(fault) if fault.downcast_ref() == Some(&CaptureError::NotACapture) => others += 1,
             fault => {
                 captures += 1;
@@ -104,8 +110,8 @@ fn read_all(path: &Path, job: &Mutex<Job>) -> Result<()> {
     Ok(())
 }
 
-/// Writes the flows of one capture as they end, and gives the fault in it, if any.
-fn read(reader: &mut dyn Read, job: &Mutex<Job>) -> io::Result<Option<anyhow::Error>> {
+/// Passes on the flows of one capture as they end, and gives the fault in it, if any.
+fn read(reader: &mut dyn Read, job: &Mutex<Job>) -> Option<anyhow::Error> {
     let (mut buffer, mut is_empty) = (vec![0; READ_BYTES], true);
     let fault = loop {
         let bytes = match reader.read(&mut buffer) {
@@ -113,7 +119,7 @@ fn read(reader: &mut dyn Read, job: &Mutex<Job>) -> io::Result<Option<anyhow::Er
             Ok(count) => &buffer[..count],
             Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
             Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
-                break Some(anyhow::anyhow!("the capture is cut off"));
+                break Some(anyhow!("the capture is cut off"));
             }
             Err(error) => break Some(error.into()),
         };
@@ -121,45 +127,65 @@ fn read(reader: &mut dyn Read, job: &Mutex<Job>) -> io::Result<Option<anyhow::Er
         let (mut job, mut ended) = (lock(job), Vec::new());
         let pushed = job.meter.push(bytes, &mut ended);
         job.lag = job.meter.last_time().map(|time| now() - time);
-        job.write(ended, false)?;
+        job.write(ended);
         if let Err(error) = pushed {
             break Some(error.into());
         }
     };
     let mut job = lock(job);
     job.lag = None;
-    Ok(fault.or(job.meter.end_capture().err().map(Into::into)))
+    fault.or(job.meter.end_capture().err().map(Into::into))
 }
 
 impl Job {
     /// The clock never ends the flows of an old capture, so a pause in a pipe does not change them.
-    fn tick(&mut self) -> io::Result<()> {
-        let Some(lag) = self.lag.filter(|lag| lag.abs() < LIVE_LAG) else { return Ok(()) };
+    fn tick(&mut self) {
+        let Some(lag) = self.lag.filter(|lag| lag.abs() < LIVE_LAG) else { return };
         let mut ended = Vec::new();
         self.meter.advance(now() - lag - BUFFERING, &mut ended);
-        self.write(ended, false)
+        self.write(ended);
     }
 
-    fn finish(&mut self) -> io::Result<()> {
+    fn finish(&mut self) {
         let mut ended = Vec::new();
         self.meter.flush(&mut ended);
-        self.write(ended, true)
+        self.write(ended);
+        self.output = None;
     }
 
-    fn write(&mut self, ended: Vec<Connection>, is_last: bool) -> io::Result<()> {
-        let mut output = io::BufWriter::with_capacity(READ_BYTES, io::stdout().lock());
-        let Some(extractor) = &mut self.kdd else {
-            ended.iter().try_for_each(|flow| output.write_all(&json::line(flow)?))?;
-            return output.flush();
-        };
-        let mut records = Vec::new();
-        ended.into_iter().for_each(|flow| extractor.push(flow, &mut records));
+    /// If the writing thread has failed, its own error ends the command.
+    fn write(&self, ended: Vec<Connection>) {
+        if let Some(output) = self.output.as_ref().filter(|_| !ended.is_empty()) {
+            _ = output.send(ended);
+        }
+    }
+}
+
+fn write_json(ended: Receiver<Vec<Connection>>) -> io::Result<()> {
+    let mut text = Vec::new();
+    for flows in ended {
+        for some in flows.chunks(WRITE_FLOWS) {
+            text.clear();
+            some.iter().try_for_each(|flow| json::append(&mut text, flow))?;
+            terminal::print(&text)?;
+        }
+    }
+    Ok(())
+}
+
+fn write_kdd(ended: Receiver<Vec<Connection>>) -> io::Result<()> {
+    let mut output = io::BufWriter::with_capacity(READ_BYTES, io::stdout().lock());
+    let (mut extractor, mut has_header) = (kdd::Extractor::default(), false);
+    for flows in ended.into_iter().map(Some).chain([None]) {
+        let (mut records, is_last) = (Vec::new(), flows.is_none());
+        flows.into_iter().flatten().for_each(|flow| extractor.push(flow, &mut records));
         for record in records.into_iter().chain(std::iter::from_fn(|| is_last.then(|| extractor.pop())?)) {
-            if !std::mem::replace(&mut self.has_header, true) {
+            if !std::mem::replace(&mut has_header, true) {
                 writeln!(output, "{}", kdd::COLUMNS.join(","))?;
             }
             writeln!(output, "{record}")?;
         }
-        output.flush()
+        output.flush()?;
     }
+    Ok(())
 }
