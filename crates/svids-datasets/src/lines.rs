@@ -11,9 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Cause, Encoding, Error, limits};
 
 /// Small enough that a block and its cells stay in the processor's cache.
-const BLOCK_BYTES: usize = 256 << 10;
-/// What a Linux pipe holds.
-const PIPE_BYTES: usize = 64 << 10;
+pub(crate) const BLOCK_BYTES: usize = 256 << 10;
 
 pub(crate) struct Lines<'a> {
     pub source: Arc<str>,
@@ -22,6 +20,8 @@ pub(crate) struct Lines<'a> {
     pub has_encoding: bool,
     /// Whether a read may wait for a writer.
     live: bool,
+    /// What a live input is read into.
+    arrived: Vec<u8>,
     buffer: Vec<u8>,
     /// `buffer[start..end]` holds the whole lines not yet taken.
     start: usize,
@@ -57,6 +57,7 @@ impl<'a> Lines<'a> {
             reader,
             has_encoding: encoding.is_some(),
             live,
+            arrived: Vec::new(),
             buffer,
             start: 0,
             end: 0,
@@ -117,9 +118,9 @@ impl<'a> Lines<'a> {
 
     fn read(&mut self) {
         let result = if self.live {
-            let mut arrived = [0; PIPE_BYTES];
-            self.reader.read(&mut arrived).map(|count| {
-                self.buffer.extend_from_slice(&arrived[..count]);
+            self.arrived.resize(BLOCK_BYTES, 0);
+            self.reader.read(&mut self.arrived).map(|count| {
+                self.buffer.extend_from_slice(&self.arrived[..count]);
                 count == 0
             })
         } else {

@@ -207,7 +207,7 @@ impl<'a> DatasetReader<'a> {
             let Piece { path, source, ref mut content } = *piece;
             match (&mut self.origins, &*content) {
                 (Some(origins), Content::Records(batch, _)) => {
-                    origins.extend((0..batch.len()).map(|at| (batch.source().clone(), batch.record(at).line())));
+                    origins.extend(batch.lines().map(|line| (batch.source().clone(), line)));
                 }
                 (Some(origins), Content::Traces(read)) => {
                     origins.extend(read.traces.iter().map(|trace| (trace.source.clone(), trace.line)));

@@ -12,12 +12,12 @@ use serde::{Deserialize, Serialize};
 use table::Table;
 use text::Text;
 
-use crate::lines::{Lines, count_lines, line_end};
+use crate::lines::{BLOCK_BYTES, Lines, count_lines, line_end};
 use crate::trace::TraceState;
 use crate::{Batch, Cause, Chunk, Error, Event, Input, Options, Schema, Shape, TraceReader};
 
-/// The readers get this much at a time, which also bounds the text that is kept for a table's header.
-const SLICE_BYTES: usize = 60 << 10;
+/// The readers get this much at a time until the layout is settled, which bounds the text that is kept for a header.
+const OPENING_BYTES: usize = 60 << 10;
 /// The most text that may wait for its format to show.
 const UNOPENED_BYTES: usize = 4 << 20;
 
@@ -120,7 +120,10 @@ impl Feed {
         let (text, dropped) = self.text.whole_lines(bytes, settings.options.encoding);
         let mut rest = &text[..];
         while !rest.is_empty() {
-            let cut = memchr::memrchr(b'\n', &rest[..rest.len().min(SLICE_BYTES)]);
+            let is_settled =
+                self.traces.is_some() || !self.is_rotated && self.table.as_ref().is_some_and(|table| table.is_settled);
+            let most = if is_settled { BLOCK_BYTES } else { OPENING_BYTES };
+            let cut = memchr::memrchr(b'\n', &rest[..rest.len().min(most)]);
             let (slice, after) = rest.split_at(cut.map_or_else(|| line_end(rest, 0), |at| at + 1));
             self.read(slice, settings, take)?;
             rest = after;

@@ -15,7 +15,7 @@ const HEADER_LINES: usize = 32;
 pub(super) struct Table {
     /// The text, as it arrived, until the first records had settled the layout.
     opening: Vec<Vec<u8>>,
-    is_settled: bool,
+    pub is_settled: bool,
     /// The latest header lines since then.
     headers: Vec<String>,
     /// Lines that the reader holds back, such as those of an open quote.

@@ -210,6 +210,11 @@ impl Batch {
         (0..self.len()).map(|index| self.record(index))
     }
 
+    /// The line that each good record starts on. Unlike [`Batch::records`], it leaves a shrunk batch small.
+    pub(crate) fn lines(&self) -> impl Iterator<Item = u64> {
+        self.entries.iter().map(|entry| entry.line)
+    }
+
     /// The bad records, in order.
     pub fn errors(&self) -> &[Error] {
         &self.errors
@@ -256,14 +261,17 @@ impl Batch {
     pub fn select(&self, indices: &[usize]) -> Self {
         let mut chosen = Self::new(self.source.clone(), self.columns.clone(), self.decimal);
         chosen.undecoded = self.undecoded;
+        let share = |length: usize| length.div_ceil(self.len().max(1)) * indices.len().min(self.len());
+        chosen.text.reserve(share(self.text.len()));
+        chosen.spans.reserve(share(self.all_spans().len()));
         for record in indices.iter().map(|index| self.record(*index)) {
-            match (self.separator.is_some(), record.spans.first(), record.spans.last()) {
-                (true, Some([start, _]), Some([_, end])) => {
-                    let base = chosen.text.len() as u32;
-                    chosen.text.push_str(self.slice([*start, *end]));
+            match record.joined() {
+                Some(text) => {
+                    let (start, base) = (record.spans[0][0], chosen.text.len() as u32);
+                    chosen.text.push_str(text);
                     chosen.spans.extend(record.spans.iter().map(|span| span.map(|at| at - start + base)));
                 }
-                _ => record.spans.iter().for_each(|span| chosen.push_cell(self.slice(*span))),
+                None => record.spans.iter().for_each(|span| chosen.push_cell(self.slice(*span))),
             }
             chosen.keys.extend_from_slice(self.keys.get(record.entry.spans.clone()).unwrap_or_default());
             chosen.indices.extend_from_slice(record.sparse().0);
@@ -312,6 +320,13 @@ impl<'a> Record<'a> {
             return Some(self.spans[column]);
         }
         keys.binary_search(&u32::try_from(column).ok()?).ok().map(|position| self.spans[position])
+    }
+
+    /// All its fields with their separators, if they lie so in the batch. Records that agree in this agree in each field.
+    #[inline]
+    pub fn joined(self) -> Option<&'a str> {
+        let ([start, _], [_, end]) = (*self.spans.first()?, *self.spans.last()?);
+        self.batch.separator.map(|_| self.batch.slice([start, end]))
     }
 
     /// Whether the record has this column at all, which in JSON it need not.

@@ -82,7 +82,14 @@ pub(crate) fn looks_like(text: &str) -> bool {
 
 /// The first field of this name. The kernel writes its own fields before any text that a process controls.
 fn field<'t>(fields: &'t str, name: &str) -> Option<&'t str> {
-    fields.split([' ', '\x1d']).find_map(|field| field.strip_prefix(name)?.strip_prefix('='))
+    let (bytes, is_gap) = (fields.as_bytes(), |byte: &u8| matches!(byte, b' ' | b'\x1d'));
+    // The length rules out most fields before any text is compared.
+    let follows_name = |at: &usize| {
+        let Some(start) = at.checked_sub(name.len()) else { return false };
+        bytes[..start].last().is_none_or(is_gap) && bytes[start..*at].iter().copied().eq(name.bytes())
+    };
+    let value = &fields[memchr::memchr_iter(b'=', bytes).find(follows_name)? + 1..];
+    Some(&value[..value.as_bytes().iter().position(is_gap).unwrap_or(value.len())])
 }
 
 /// What ausearch and journalctl print between records, and the later lines of a message.
