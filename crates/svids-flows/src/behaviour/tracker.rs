@@ -1,5 +1,7 @@
 //! The state from which each flow gets its behaviour columns.
 
+use std::hint::black_box;
+
 use serde::{Deserialize, Serialize};
 
 use super::baseline::{Baseline, Keys};
@@ -123,6 +125,17 @@ impl Tracker {
     /// Counts `flow`, and gives its columns.
     pub fn observe(&mut self, flow: &Flow, baseline: &Baseline) -> Behaviour {
         self.observe_against(flow, baseline, u8::MAX)
+    }
+
+    /// Brings into the processor's cache what observing a few dozen `flows` will need. It changes nothing.
+    ///
+    /// On a large network most of the time goes in waiting for memory, and here the waits overlap.
+    pub fn preload<'a>(&self, flows: impl Iterator<Item = &'a Flow>, baseline: &Baseline) {
+        let keys: Vec<Keys> = flows.map(Keys::of).collect();
+        keys.iter().for_each(|keys| _ = black_box(self.services.get(keys.service).cloned()));
+        keys.iter().for_each(|keys| _ = black_box(self.pairs.get(keys.pair).cloned()));
+        keys.iter().for_each(|keys| _ = black_box(self.sources.get(keys.source).cloned()));
+        keys.iter().for_each(|keys| _ = black_box(baseline.lacks(keys.service, u8::MAX)));
     }
 
     fn observe_against(&mut self, flow: &Flow, baseline: &Baseline, blocks: u8) -> Behaviour {

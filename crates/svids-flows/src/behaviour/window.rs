@@ -65,6 +65,11 @@ fn sorted<V: Serialize, S: Serializer>(map: &HashMap<u64, V>, serializer: S) -> 
 
 impl<V: Default, const N: usize> Recent<V, N> {
     #[inline]
+    pub fn get(&self, key: u64) -> Option<&V> {
+        self.young.get(&key).or_else(|| self.old.get(&key))
+    }
+
+    #[inline]
     pub fn entry(&mut self, key: u64) -> &mut V {
         if self.young.len() >= N {
             std::mem::swap(&mut self.young, &mut self.old);

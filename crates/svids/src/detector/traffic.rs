@@ -9,7 +9,7 @@ use svids_eval::Tail;
 use svids_flows::Address;
 use svids_flows::behaviour::{self, Activity, BLOCKS, Baseline, Behaviour, Column, Tracker};
 
-use crate::model::{BehaviourModel, Counts, NOTABLE, sampled};
+use crate::model::{BehaviourModel, Counts, KnownSurprisals, NOTABLE, sampled};
 use crate::{Dataset, Result};
 
 /// With fewer normal flows, nothing can be said of usual behaviour.
@@ -25,6 +25,8 @@ const WEAKER_VIEWS: f64 = 0.5;
 /// A column names what the hosts are doing if it has this part of the strongest one's surprisal.
 const NAMING_SHARE: f32 = 0.6;
 const FEWEST_TO_NAME: f32 = 5.0;
+/// The flows whose hosts are brought into the cache together.
+const PRELOADED: usize = 64;
 
 /// What a detector knows of the hosts in its flows.
 #[derive(Debug, Clone)]
@@ -138,18 +140,24 @@ impl Traffic {
         let model = BehaviourModel::fit(in_order.chunks(in_order.len().div_ceil(BLOCKS)).map(sampled).collect());
         let traffic = Self { baseline, model, as_features, harmless: BTreeMap::new() };
         let flows = data.flows.iter().zip(behaviours).filter(|_| as_features);
-        let observed = flows.map(|(flow, behaviour)| Some(traffic.judge(flow.as_ref()?, behaviour))).collect();
+        let mut known = KnownSurprisals::default();
+        let observed =
+            flows.map(|(flow, behaviour)| Some(traffic.judge(flow.as_ref()?, behaviour, &mut known))).collect();
         Some((traffic, observed))
     }
 
     pub(super) fn observe(&self, flows: &[Option<Flow>], tracker: &mut Tracker) -> Vec<Option<Observed>> {
-        flows
-            .iter()
-            .map(|flow| flow.as_ref().map(|flow| self.judge(flow, tracker.observe(flow, &self.baseline))))
-            .collect()
+        let mut known = KnownSurprisals::default();
+        let mut observed = Vec::with_capacity(flows.len());
+        for some in flows.chunks(PRELOADED) {
+            tracker.preload(some.iter().flatten(), &self.baseline);
+            let mut observe = |flow: &Flow| self.judge(flow, tracker.observe(flow, &self.baseline), &mut known);
+            observed.extend(some.iter().map(|flow| flow.as_ref().map(&mut observe)));
+        }
+        observed
     }
 
-    fn judge(&self, flow: &Flow, behaviour: Behaviour) -> Observed {
+    fn judge(&self, flow: &Flow, behaviour: Behaviour, known: &mut KnownSurprisals) -> Observed {
         let mut counts = behaviour.values;
         for column in Column::all().into_iter().filter(|_| !self.harmless.is_empty()) {
             let harmless = self.harmless.get(&column.subject(flow.source, flow.destination));
@@ -157,7 +165,7 @@ impl Traffic {
                 counts[column as usize] = 0.0;
             }
         }
-        let (surprisals, [rates, contacts]) = self.model.surprisals(&counts);
+        let (surprisals, [rates, contacts]) = self.model.surprisals(&counts, known);
         // As features, the columns are in the record's own score.
         let record = if self.as_features { f32::INFINITY } else { 0.0 };
         Observed { behaviour, surprisals, views: [rates, contacts, record] }

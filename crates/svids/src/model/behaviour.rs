@@ -21,6 +21,10 @@ const POWER: f32 = 6.0;
 /// The counts of one flow.
 pub(crate) type Counts = [f32; Column::COUNT];
 
+/// The surprisals of small whole counts that one model has given so far. Most counts are such.
+#[derive(Default)]
+pub(crate) struct KnownSurprisals([[Option<f32>; Column::COUNT]; 32]);
+
 /// Scores two views of a flow: the rates of its hosts, and the contacts that are new to them.
 ///
 /// Each column gives the surprisal of so high a count, and a view is the sum of the notable ones. A kernel would not do
@@ -50,8 +54,15 @@ fn fit_columns<'a>(flows: impl Iterator<Item = &'a Counts> + Clone) -> Vec<Excee
     (0..Column::COUNT).map(fit).collect()
 }
 
-fn surprisals(columns: &[Exceedance], counts: &Counts) -> Counts {
-    std::array::from_fn(|at| if counts[at] > 0.0 { columns[at].surprisal(counts[at].ln_1p()) } else { 0.0 })
+fn surprisals(columns: &[Exceedance], counts: &Counts, known: &mut KnownSurprisals) -> Counts {
+    std::array::from_fn(|at| {
+        let (count, whole) = (counts[at], counts[at] as u8);
+        let compute = || if count > 0.0 { columns[at].surprisal(count.ln_1p()) } else { 0.0 };
+        match known.0.get_mut(usize::from(whole)).filter(|_| f32::from(whole) == count) {
+            Some(known) => *known[at].get_or_insert_with(compute),
+            None => compute(),
+        }
+    })
 }
 
 fn sums(surprisals: &Counts) -> [f32; 2] {
@@ -106,7 +117,8 @@ impl BehaviourModel {
         let of_block = |(held, block): (usize, &Vec<Counts>)| {
             let others = blocks.iter().enumerate().filter(|(at, _)| *at != held || blocks.len() == 1);
             let columns = fit_columns(others.flat_map(|(_, block)| block));
-            block.iter().map(|counts| sums(&surprisals(&columns, counts))).collect()
+            let mut known = KnownSurprisals::default();
+            block.iter().map(|counts| sums(&surprisals(&columns, counts, &mut known))).collect()
         };
         blocks.iter().enumerate().map(of_block).collect()
     }
@@ -125,8 +137,8 @@ impl BehaviourModel {
     ///
     /// No sample can show how rare a count is that dwarfs all of its own, so a power law does. Without that, a flood
     /// would score little higher than training's busiest minute.
-    pub(crate) fn surprisals(&self, counts: &Counts) -> (Counts, [f32; 2]) {
-        let (columns, mut excess) = (surprisals(&self.columns, counts), [0.0_f32; 2]);
+    pub(crate) fn surprisals(&self, counts: &Counts, known: &mut KnownSurprisals) -> (Counts, [f32; 2]) {
+        let (columns, mut excess) = (surprisals(&self.columns, counts, known), [0.0_f32; 2]);
         for ((column, count), limit) in Column::all().into_iter().zip(counts).zip(&self.limits) {
             if count > limit {
                 excess[view_of(column)] = excess[view_of(column)].max((count / limit).ln());

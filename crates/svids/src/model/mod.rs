@@ -15,7 +15,7 @@ use std::f64::consts::LN_10;
 
 pub use base::BaseModel;
 pub(crate) use base::WarmStart;
-pub(crate) use behaviour::{BehaviourModel, Counts, NOTABLE, sampled};
+pub(crate) use behaviour::{BehaviourModel, Counts, KnownSurprisals, NOTABLE, sampled};
 pub(crate) use ensemble::{Ensemble, Novelty, RECENT_ROWS, Sphere};
 pub(crate) use families::{Families, MOST_TYPES};
 pub use families::{Family, UNKNOWN_FAMILY};
