@@ -1,6 +1,7 @@
 use std::borrow::Cow;
 
 use foldhash::HashSet;
+use rayon::prelude::*;
 use svids_core::{Control, Label};
 use svids_datasets::{DatasetReader, Origin};
 use svids_features::Series;
@@ -28,21 +29,34 @@ fn fit_series(data: &Dataset, spec: &Spec) -> Result<Series> {
 /// Logs that overlap hold some flows twice, which would make everything in them look lasting. A flow is known by its
 /// time to a fraction of a second, its hosts and its ports.
 fn rows_without_repeats(data: &Dataset) -> Vec<usize> {
-    let (mut seen, has_fractions) =
-        (HashSet::default(), data.flows.iter().flatten().any(|flow| flow.time.fract() != 0.0));
+    let times = || data.flows.iter().flatten().map(|flow| flow.time);
+    // Few flows share their time with another, and only those need to be remembered.
+    let mut sorted: Vec<u64> = times().map(f64::to_bits).collect();
+    sorted.par_sort_unstable();
+    let shared: HashSet<u64> = sorted.windows(2).filter(|two| two[0] == two[1]).map(|two| two[0]).collect();
+    let (mut seen, has_fractions) = (HashSet::default(), times().any(|time| time.fract() != 0.0));
     let is_first = |row: &usize| match data.flows.get(*row).and_then(Option::as_ref) {
-        Some(flow) if flow.source_port.is_some() && has_fractions => seen.insert((
-            flow.time.to_bits(),
-            flow.source,
-            flow.destination,
-            flow.source_port,
-            flow.destination_port,
-            flow.bytes,
-            data.labels[*row],
-        )),
+        Some(flow) if flow.source_port.is_some() && has_fractions && shared.contains(&flow.time.to_bits()) => seen
+            .insert((
+                flow.time.to_bits(),
+                flow.source,
+                flow.destination,
+                flow.source_port,
+                flow.destination_port,
+                flow.bytes,
+                data.labels[*row],
+            )),
         _ => true,
     };
     (0..data.len()).filter(is_first).collect()
+}
+
+/// The highest [`OUTLIERS`] of the novelties of some rows, the highest first.
+fn oddest(mut novelties: Vec<(f64, usize)>) -> Vec<(f64, usize)> {
+    novelties.sort_by(|a, b| b.0.total_cmp(&a.0));
+    // Duplicates have the same score, and one of them is enough to look at.
+    novelties.dedup_by_key(|(score, _)| *score);
+    novelties.iter().take(OUTLIERS).copied().collect()
 }
 
 impl Detector {
@@ -102,27 +116,39 @@ impl Detector {
         let Some(novelty) = self.model().ensemble.as_ref().and_then(|ensemble| ensemble.novelty.as_ref()) else {
             return Ok(Vec::new());
         };
-        let (mut history, mut oddest) = (History::default(), Vec::new());
-        for rows in data.rows_with(Some(Label::Normal)).chunks(SCREENED_AT_ONCE) {
+        let screen = |rows: &[usize], history: &mut History| {
             let samples = data.samples.select(rows);
-            let features = self.model().features.transform(&*self.in_context(&samples, &[], &mut history)?)?;
-            oddest.extend(novelty.scores(&features, &mut history.novelty)?.into_iter().zip(rows.iter().copied()));
-            oddest.sort_by(|a, b| b.0.total_cmp(&a.0));
-            // Duplicates have the same score, and one of them is enough to look at.
-            oddest.dedup_by_key(|(score, _)| *score);
-            oddest.truncate(OUTLIERS);
-        }
+            let features = self.model().features.transform(&*self.in_context(&samples, &[], history)?)?;
+            Ok(oddest(novelty.scores(&features, &mut history.novelty)?.into_iter().zip(rows.iter().copied()).collect()))
+        };
+        let (normal, mut history) = (data.rows_with(Some(Label::Normal)), History::default());
+        let screened: Result<Vec<_>> = match self.is_series() {
+            true => normal.chunks(SCREENED_AT_ONCE).map(|rows| screen(rows, &mut history)).collect(),
+            false => normal.par_chunks(SCREENED_AT_ONCE).map(|rows| screen(rows, &mut History::default())).collect(),
+        };
         let outlier = |(novelty, row): (f64, usize)| {
             origins.get(row).map(|(source, line)| Outlier { source: source.to_string(), line: *line, novelty })
         };
-        Ok(oddest.into_iter().filter_map(outlier).collect())
+        Ok(oddest(screened?.concat()).into_iter().filter_map(outlier).collect())
     }
 
     /// A detector that is yet to be calibrated.
     fn begin(spec: &Spec, data: &Dataset, history: &mut History, control: &Control) -> Result<Self> {
         let mut series = spec.series.then(|| fit_series(data, spec)).transpose()?;
         let as_features = !auto::is_ensemble(spec, data) || spec.threshold == Rule::Zero;
-        let fitted = (spec.behaviour && !spec.series).then(|| Traffic::fit(data, as_features)).flatten();
+        let mut fitted = None;
+        let mut fit_traffic =
+            || fitted = (spec.behaviour && !spec.series).then(|| Traffic::fit(data, as_features)).flatten();
+        // Behaviour that is scored beside the model is learnt beside it too.
+        let is_apart = !as_features && !spec.series && !data.schema.fields.is_empty();
+        let early = rayon::in_place_scope(|scope| {
+            if is_apart {
+                scope.spawn(|_| fit_traffic())
+            } else {
+                fit_traffic()
+            }
+            is_apart.then(|| Scorer::fit(spec, data, None, control))
+        });
         let (traffic, observed) = fitted.map_or((None, Vec::new()), |(traffic, observed)| (Some(traffic), observed));
         if traffic.is_none() && data.schema.flows.is_some() && data.schema.fields.is_empty() {
             return Err(Error::invalid_data(
@@ -130,7 +156,8 @@ impl Detector {
             ));
         }
         let samples = in_context(series.as_ref(), (traffic.as_ref(), &observed), &data.samples, history)?;
-        let (main, mut notes) = Scorer::fit(spec, &expanded(data, samples), series.as_ref(), control)?;
+        let (main, mut notes) =
+            early.unwrap_or_else(|| Scorer::fit(spec, &expanded(data, samples), series.as_ref(), control))?;
         series.iter_mut().for_each(|series| series.continue_from(&history.features));
         let has_windows = data.schema.form == Form::Traces && spec.live.enabled && spec.threshold == Rule::Far;
         let live = has_windows.then(|| Scorer::fit_windows(spec, data, control)).transpose()?;
