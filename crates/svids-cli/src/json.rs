@@ -11,7 +11,7 @@ struct Ascii;
 impl Formatter for Ascii {
     #[inline]
     fn write_string_fragment<W: ?Sized + Write>(&mut self, writer: &mut W, fragment: &str) -> io::Result<()> {
-        if fragment.bytes().all(|byte| byte < 0x7f) {
+        if fragment.bytes().fold(0, u8::max) < 0x7f {
             return writer.write_all(fragment.as_bytes());
         }
         fragment.encode_utf16().try_for_each(|unit| match unit {
@@ -27,15 +27,22 @@ pub fn write(text: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) -> serde_jso
 }
 
 /// As [`write()`], but faster for the many strings that need no escape.
-#[inline]
+#[inline(always)]
 pub fn write_str(text: &mut Vec<u8>, string: &str) -> serde_json::Result<()> {
-    if !string.bytes().all(|byte| matches!(byte, b' '..=b'~') && !matches!(byte, b'"' | b'\\')) {
-        return write(text, string);
+    // Most are a few bytes long, so they are copied while they are checked.
+    let (start, mut is_plain) = (text.len(), true);
+    text.push(b'"');
+    #[allow(clippy::manual_inspect, reason = "`inspect` would hide the length from `extend`")]
+    text.extend(string.bytes().map(|byte| {
+        is_plain &= matches!(byte, b' '..=b'~') & !matches!(byte, b'"' | b'\\');
+        byte
+    }));
+    text.push(b'"');
+    if is_plain {
+        return Ok(());
     }
-    text.push(b'"');
-    text.extend_from_slice(string.as_bytes());
-    text.push(b'"');
-    Ok(())
+    text.truncate(start);
+    write(text, string)
 }
 
 /// Adds `value` to `text` as one line.
@@ -64,17 +71,65 @@ pub fn extend_with_line(text: &mut Vec<u8>, line: &[u8]) {
     text[joint] = b',';
 }
 
-/// As [`extend`], with one key whose value `write` adds.
-pub fn extend_with_key(
-    text: &mut Vec<u8>,
-    key: &str,
-    write: impl FnOnce(&mut Vec<u8>) -> serde_json::Result<()>,
-) -> serde_json::Result<()> {
+/// As [`extend`], with one key whose value is already JSON.
+pub fn extend_with_key(text: &mut Vec<u8>, key: &str, value: &[u8]) -> serde_json::Result<()> {
     reopen(text);
     text.push(b',');
     write_str(text, key)?;
     text.push(b':');
-    write(text).map(|()| text.extend_from_slice(b"}\n"))
+    text.extend_from_slice(value);
+    text.extend_from_slice(b"}\n");
+    Ok(())
+}
+
+/// Writes an object key by key, without what is unknown or empty.
+pub struct Object<'a> {
+    text: &'a mut Vec<u8>,
+    start: usize,
+}
+
+impl Object<'_> {
+    /// Adds to `text` the object whose keys `fill` gives.
+    pub fn write(
+        text: &mut Vec<u8>,
+        fill: impl FnOnce(&mut Object<'_>) -> serde_json::Result<()>,
+    ) -> serde_json::Result<()> {
+        text.push(b'{');
+        fill(&mut Object { start: text.len(), text })?;
+        text.push(b'}');
+        Ok(())
+    }
+
+    pub fn value(&mut self, key: &str, value: impl Serialize) -> serde_json::Result<()> {
+        self.entry(key, |text| write(text, &value))
+    }
+
+    pub fn object(
+        &mut self,
+        key: &str,
+        fill: impl FnOnce(&mut Object<'_>) -> serde_json::Result<()>,
+    ) -> serde_json::Result<()> {
+        self.entry(key, |text| Self::write(text, fill))
+    }
+
+    fn entry(
+        &mut self,
+        key: &str,
+        value: impl FnOnce(&mut Vec<u8>) -> serde_json::Result<()>,
+    ) -> serde_json::Result<()> {
+        let before = self.text.len();
+        if before > self.start {
+            self.text.push(b',');
+        }
+        write_str(self.text, key)?;
+        self.text.push(b':');
+        let start = self.text.len();
+        value(self.text)?;
+        if matches!(&self.text[start..], b"null" | b"[]" | b"{}") {
+            self.text.truncate(before);
+        }
+        Ok(())
+    }
 }
 
 /// Takes off the closing brace, and gives the place where the next object's opening one will be.

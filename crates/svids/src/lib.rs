@@ -12,8 +12,8 @@ mod spec;
 mod training;
 
 pub use detector::{
-    BaseModelSummary, Detector, Evidence, HarmlessBehaviour, History, LIVE_PROCESSES, Live, LiveState, Outlier,
-    Prepared, Rarity, Reason, Scored, Summary, UpdateReport, Usual, Verdict, WindowVerdict,
+    BaseModelSummary, Detector, DueWindows, Evidence, HarmlessBehaviour, History, LIVE_PROCESSES, Live, LiveState,
+    Outlier, Prepared, Rarity, Reason, Scored, Summary, UpdateReport, Usual, Verdict, WindowVerdict,
 };
 pub use error::{Error, Result};
 pub use file::{FORMAT_VERSION, UpdateOptions, check_model_path, update_file};

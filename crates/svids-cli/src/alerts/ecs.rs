@@ -1,12 +1,14 @@
 //! Alerts and incidents in Elastic Common Schema. No field is used that the schema does not define.
 
+use std::net::IpAddr;
+
 use anyhow::Result;
-use serde_json::{Map, Value, json};
+use serde::Deserialize;
 use svids_flows::Address;
 use svids_flows::incidents::Severity;
 
 use super::line::{HostList, Line};
-use crate::json;
+use crate::json::Object;
 
 const VERSION: &str = "9.4.0";
 
@@ -14,74 +16,90 @@ const VERSION: &str = "9.4.0";
 pub fn lines(text: &[u8]) -> Result<Vec<u8>> {
     let mut documents = Vec::with_capacity(2 * text.len());
     for original in str::from_utf8(text)?.lines() {
-        let mut document = document(&Line::parse(original)?, original);
-        prune(&mut document);
-        documents.extend(json::line(&document)?);
+        let line = Line::parse(original)?;
+        Object::write(&mut documents, |document| describe(document, &line, original))?;
+        documents.push(b'\n');
     }
     Ok(documents)
 }
 
 /// The line that a document was made from. Indexing may have flattened its keys.
 pub fn original(document: &str) -> Option<String> {
-    let document: Value = serde_json::from_str(document).ok()?;
-    document.pointer("/event/original").or(document.get("event.original"))?.as_str().map(Into::into)
+    #[derive(Deserialize)]
+    struct Document {
+        event: Option<Event>,
+        #[serde(rename = "event.original")]
+        original: Option<String>,
+    }
+    #[derive(Deserialize)]
+    struct Event {
+        original: Option<String>,
+    }
+    let Document { event, original } = serde_json::from_str(document).ok()?;
+    event.and_then(|event| event.original).or(original)
 }
 
-fn document(line: &Line, original: &str) -> Value {
+fn describe(document: &mut Object<'_>, line: &Line, original: &str) -> serde_json::Result<()> {
     let is_flow = line.destination.is_some();
     let listed = [&line.sources, &line.destinations].into_iter().flatten().flat_map(|HostList { top, .. }| top);
     let mut hosts: Vec<&str> = line.host.iter().chain(&line.destination).chain(listed).map(String::as_str).collect();
     hosts.sort_unstable();
     hosts.dedup();
     let category = [Some("intrusion_detection"), is_flow.then_some("network"), line.calls.map(|_| "process")];
-    let number = |number: Option<f64>| number.map(|number| json!(number).to_string());
-    json!({
-        "@timestamp": line.timestamp,
-        "ecs": { "version": VERSION },
-        "message": message(line),
-        "event": {
-            "kind": if line.alert { "alert" } else { "event" },
-            "category": category.into_iter().flatten().collect::<Vec<_>>(),
-            "type": ["info"],
-            "module": "svids",
-            "dataset": if line.incident.is_some() { "svids.incident" } else { "svids.alert" },
-            "reason": Some(line.why()).filter(|why| !why.is_empty()),
-            "risk_score": line.score,
-            "severity": line.severity.map(severity),
-            "start": line.start,
-            "end": line.end,
-            "original": original,
-        },
-        "observer": { "product": "svids", "type": "ids", "version": env!("CARGO_PKG_VERSION") },
-        "log": { "file": { "path": line.source } },
-        "host": { "name": line.host.as_ref().filter(|_| !is_flow) },
-        "source": endpoint(line.host.as_deref().filter(|_| is_flow), None),
-        "destination": endpoint(line.destination.as_deref(), line.port),
-        "process": {
-            "pid": line.pid,
-            "executable": line.program,
-            "name": name(&line.program),
-            "parent": { "pid": line.parent_pid, "executable": line.parent_program, "name": name(&line.parent_program) },
-        },
-        "related": {
-            "ip": hosts.iter().copied().filter_map(ip).collect::<Vec<_>>(),
-            "hosts": hosts.iter().filter(|host| ip(host).is_none()).collect::<Vec<_>>(),
-        },
-        // The schema stores every label as a keyword.
-        "labels": {
-            "line": line.line.to_string(),
-            "record_id": line.id,
-            "threshold": number(line.threshold),
-            "p_value": number(line.p_value),
-            "family": line.family,
-            "silenced": line.silenced,
-            "incident": line.incident.map(|id| id.to_string()),
-            "status": line.status,
-            "severity": line.severity,
-            "kind": line.kind,
-            "count": line.count.map(|count| count.to_string()),
-        },
-    })
+    document.value("@timestamp", &line.timestamp)?;
+    document.object("destination", |end| endpoint(end, line.destination.as_deref(), line.port))?;
+    document.object("ecs", |ecs| ecs.value("version", VERSION))?;
+    document.object("event", |event| {
+        event.value("category", Vec::from_iter(category.into_iter().flatten()))?;
+        event.value("dataset", if line.incident.is_some() { "svids.incident" } else { "svids.alert" })?;
+        event.value("end", &line.end)?;
+        event.value("kind", if line.alert { "alert" } else { "event" })?;
+        event.value("module", "svids")?;
+        event.value("original", original)?;
+        event.value("reason", Some(line.why()).filter(|why| !why.is_empty()))?;
+        event.value("risk_score", line.score)?;
+        event.value("severity", line.severity.map(severity))?;
+        event.value("start", &line.start)?;
+        event.value("type", ["info"])
+    })?;
+    document.object("host", |host| host.value("name", line.host.as_ref().filter(|_| !is_flow)))?;
+    document.object("labels", |object| labels(object, line))?;
+    document.object("log", |log| log.object("file", |file| file.value("path", &line.source)))?;
+    document.value("message", message(line))?;
+    document.object("observer", |observer| {
+        observer.value("product", "svids")?;
+        observer.value("type", "ids")?;
+        observer.value("version", env!("CARGO_PKG_VERSION"))
+    })?;
+    document.object("process", |process| {
+        program(process, line.program.as_deref())?;
+        process.object("parent", |parent| {
+            program(parent, line.parent_program.as_deref())?;
+            parent.value("pid", line.parent_pid)
+        })?;
+        process.value("pid", line.pid)
+    })?;
+    document.object("related", |related| {
+        related.value("hosts", Vec::from_iter(hosts.iter().filter(|host| ip(host).is_none())))?;
+        related.value("ip", Vec::from_iter(hosts.iter().copied().filter_map(ip)))
+    })?;
+    document.object("source", |end| endpoint(end, line.host.as_deref().filter(|_| is_flow), None))
+}
+
+/// The schema stores every label as a keyword.
+fn labels(labels: &mut Object<'_>, line: &Line) -> serde_json::Result<()> {
+    let number = |number: Option<f64>| number.as_ref().map(serde_json::to_string).transpose();
+    labels.value("count", line.count.map(|count| count.to_string()))?;
+    labels.value("family", &line.family)?;
+    labels.value("incident", line.incident.map(|id| id.to_string()))?;
+    labels.value("kind", &line.kind)?;
+    labels.value("line", line.line.to_string())?;
+    labels.value("p_value", number(line.p_value)?)?;
+    labels.value("record_id", &line.id)?;
+    labels.value("severity", line.severity)?;
+    labels.value("silenced", &line.silenced)?;
+    labels.value("status", &line.status)?;
+    labels.value("threshold", number(line.threshold)?)
 }
 
 fn message(line: &Line) -> String {
@@ -105,25 +123,17 @@ fn severity(severity: Severity) -> u8 {
 }
 
 /// A field of the type `ip` refuses a whole document for a name or a padded address.
-fn ip(host: &str) -> Option<String> {
-    if let Address::Ip(address) = host.into() { Some(address.to_string()) } else { None }
+fn ip(host: &str) -> Option<IpAddr> {
+    if let Address::Ip(address) = host.into() { Some(address) } else { None }
 }
 
-fn endpoint(host: Option<&str>, port: Option<u16>) -> Value {
-    json!({ "address": host, "ip": host.and_then(ip), "port": port })
+fn endpoint(end: &mut Object<'_>, host: Option<&str>, port: Option<u16>) -> serde_json::Result<()> {
+    end.value("address", host)?;
+    end.value("ip", host.and_then(ip))?;
+    end.value("port", port)
 }
 
-fn name(program: &Option<String>) -> Option<&str> {
-    program.as_deref()?.rsplit('/').next()
-}
-
-/// Takes out what is unknown or empty.
-fn prune(value: &mut Value) {
-    let Value::Object(fields) = value else { return };
-    fields.retain(|_, field| {
-        prune(field);
-        !(field.is_null()
-            || field.as_array().is_some_and(Vec::is_empty)
-            || field.as_object().is_some_and(Map::is_empty))
-    });
+fn program(process: &mut Object<'_>, path: Option<&str>) -> serde_json::Result<()> {
+    process.value("executable", path)?;
+    process.value("name", path.and_then(|path| path.rsplit('/').next()))
 }

@@ -115,7 +115,9 @@ pub fn for_each_line(path: &Path, mut visit: impl FnMut(Text<'_>) -> Result<()>)
             let length = read.map_err(|error| anyhow!("{file}:{number}: {error}"))?;
             ensure!((length as u64) < LONGEST, "{file}:{number}: the line is too long for an alert");
             let is_last = !bytes.ends_with(b"\n");
-            let text = String::from_utf8_lossy(bytes.trim_ascii());
+            // The strict check is many times faster than the lossy one.
+            let trimmed = bytes.trim_ascii();
+            let text = str::from_utf8(trimmed).map_or_else(|_| String::from_utf8_lossy(trimmed), Into::into);
             let is_cut =
                 || text.starts_with('{') && serde_json::from_str::<IgnoredAny>(&text).is_err_and(|e| e.is_eof());
             if is_last && is_cut() {

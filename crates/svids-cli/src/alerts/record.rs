@@ -20,6 +20,8 @@ pub struct Layout<'a> {
     is_numeric: Vec<bool>,
     /// The columns in the order in which they are written, each with the text before its value.
     keys: Vec<(usize, Vec<u8>)>,
+    /// The latest record as it was read and as it was written. A flood repeats one record.
+    latest: (Option<&'a str>, Vec<u8>),
 }
 
 impl<'a> Layout<'a> {
@@ -38,7 +40,19 @@ impl<'a> Layout<'a> {
             key.push(b':');
             Ok((at, key))
         };
-        Ok(Self { batch, is_numeric, keys: order.into_iter().map(key).collect::<serde_json::Result<_>>()? })
+        let keys = order.into_iter().map(key).collect::<serde_json::Result<_>>()?;
+        Ok(Self { batch, is_numeric, keys, latest: Default::default() })
+    }
+
+    /// What [`Layout::append`] adds, without the work if `record` repeats the one before.
+    pub fn object(&mut self, record: Record<'a>) -> serde_json::Result<&[u8]> {
+        if record.joined().is_none() || record.joined() != self.latest.0 {
+            let (_, mut text) = std::mem::take(&mut self.latest);
+            text.clear();
+            self.append(&mut text, record)?;
+            self.latest = (record.joined(), text);
+        }
+        Ok(&self.latest.1)
     }
 
     /// Adds `record` to `text` as one object.
@@ -47,8 +61,8 @@ impl<'a> Layout<'a> {
         if format == Format::Libsvm {
             return json::write(text, &BTreeMap::from_iter(record.sparse().0.iter().zip(record.sparse().1)));
         }
-        let start = text.len();
-        for (at, key) in self.keys.iter().filter(|(at, _)| !format.omits_unset() || record.has(*at)) {
+        let (start, omits_unset) = (text.len(), format.omits_unset());
+        for (at, key) in self.keys.iter().filter(|(at, _)| !omits_unset || record.has(*at)) {
             text.extend_from_slice(key);
             let cell = record.text(*at);
             // What `1.500` or `1,5` means depends on its file, so such a number is written as a program would.

@@ -1,6 +1,6 @@
 //! Turns verdicts into lines of JSON.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -16,6 +16,9 @@ use crate::alerts::time::{moment, timestamp};
 use crate::alerts::{Alerting, OutputFormat};
 use crate::inspect::brief;
 use crate::{hint, json};
+
+/// The most bytes that are set aside for the lines of a batch on the evidence of its first.
+const MOST_RESERVED: usize = 8 << 20;
 
 /// What is to be written.
 pub struct Style {
@@ -125,13 +128,14 @@ impl Style {
         let mut errors: Vec<_> = batch.errors().iter().chain(&scored.errors).collect();
         errors.sort_by_key(|error| error.line);
         let mut findings = Findings { faults: errors.into_iter().map(hint::of_input).collect(), ..Findings::default() };
-        let (source, layout) = (&**batch.source(), Layout::new(detector.schema(), batch)?);
+        let (source, mut layout) = (&**batch.source(), Layout::new(detector.schema(), batch)?);
         findings.outcomes.reserve(batch.len());
         // A model that was not trained on flows may still be given their hosts.
         let names = batch.columns().iter().map(|column| &column.name);
         let binding = scored.hosts.is_none().then(|| Binding::new(names, &NamedColumns::default()).ok()).flatten();
         let hosts = scored.hosts.or(binding.as_ref().map(Binding::hosts));
-        let mut judgements = HashMap::new();
+        // The first place is for a record that shares its judgement with no other.
+        let mut judgements: Vec<Option<Judged<'_>>> = Vec::new();
         for (index, &Verdict { record, score, threshold, alert, unseen }) in scored.verdicts.iter().enumerate() {
             let record = batch.record(record);
             findings.outcomes.push(Outcome { alert, unseen });
@@ -147,26 +151,35 @@ impl Style {
                 findings.grouped.quiet(host.unwrap_or(source), destination);
                 continue;
             }
-            let group = scored.duplicate_group(index);
-            if group.is_none() || !judgements.contains_key(&group) {
-                let mut judgement = self.judgement(score, threshold, scored.family(index));
-                if alert {
-                    judgement.reasons = Some(Evidence::of_record(detector, scored, index, record));
-                    judgement.kind = Some(detector.kind_of_alert(scored, index));
-                    let counts = BTreeMap::from_iter(scored.unusual_behaviour(index));
-                    judgement.behaviour = Some(counts).filter(|counts| !counts.is_empty());
+            let group = scored.duplicate_group(index).map_or(0, |group| group + 1);
+            judgements.resize_with(judgements.len().max(group + 1), || None);
+            let judged = match &mut judgements[group] {
+                Some(judged) if group > 0 => judged,
+                slot => {
+                    let mut judgement = self.judgement(score, threshold, scored.family(index));
+                    if alert {
+                        judgement.reasons = Some(Evidence::of_record(detector, scored, index, record));
+                        judgement.kind = Some(detector.kind_of_alert(scored, index));
+                        let counts = BTreeMap::from_iter(scored.unusual_behaviour(index));
+                        judgement.behaviour = Some(counts).filter(|counts| !counts.is_empty());
+                    }
+                    slot.insert(self.judged(judgement)?)
                 }
-                judgements.insert(group, self.judged(judgement)?);
-            }
+            };
             let flow = scored.flow(index).copied().or_else(|| binding.as_ref()?.flow(|at| record.text(at)).ok());
             let (id, port) = (text(scored.id), flow.and_then(|flow| flow.service_port()));
             let place = Place { source, line: record.line(), time, id, host, destination, port, ..Place::default() };
             let has_value =
                 |name: &str, value: &str| batch.columns().position(name).is_some_and(|at| record.text(at) == value);
-            let write = |text: &mut Vec<u8>| layout.append(text, record);
-            self.emit(&mut findings, place, &judgements[&group], Some(&write), &has_value, || {
+            let is_first = findings.text.is_empty();
+            self.emit(&mut findings, place, judged, Some(layout.object(record)?), &has_value, || {
                 (host.unwrap_or(source).into(), seconds)
             })?;
+            if is_first && !findings.text.is_empty() {
+                // The lines of a batch are much alike in length, and growing the text would copy them all.
+                let lines = scored.verdicts[index..].iter().filter(|verdict| verdict.alert || self.all).count();
+                findings.text.reserve((lines * findings.text.len() * 9 / 8).min(MOST_RESERVED));
+            }
         }
         Ok(Findings { text: self.format.convert(findings.text)?, ..findings })
     }
@@ -187,12 +200,13 @@ impl Style {
                 let calls = Some(calls);
                 let place =
                     Place { source, line, pid, time, calls, program, parent_pid, parent_program, ..Place::default() };
-                let write = |text: &mut Vec<u8>| json::write(text, &serde_json::json!({ CALLS: verdict.window }));
+                let mut record = Vec::new();
+                json::write(&mut record, &BTreeMap::from([(CALLS, &verdict.window)]))?;
                 self.emit(
                     &mut findings,
                     place,
                     &self.judged(judgement)?,
-                    alert.then_some(&write),
+                    alert.then_some(&record[..]),
                     &|_, _| false,
                     || (subject(), seconds(time)),
                 )?;
@@ -211,7 +225,7 @@ impl Style {
         findings: &mut Findings,
         mut place: Place<'_>,
         Judged { judgement, kind, line }: &Judged<'_>,
-        record: Option<&impl Fn(&mut Vec<u8>) -> serde_json::Result<()>>,
+        record: Option<&[u8]>,
         has_value: &dyn Fn(&str, &str) -> bool,
         subject: impl FnOnce() -> (String, Option<f64>),
     ) -> Result<()> {
@@ -237,7 +251,7 @@ impl Style {
             )?,
             None => json::extend_with_line(&mut findings.text, line),
         }
-        record.map_or(Ok(()), |write| json::extend_with_key(&mut findings.text, "record", write))?;
+        record.map_or(Ok(()), |record| json::extend_with_key(&mut findings.text, "record", record))?;
 
         if self.group {
             let (source, time) = subject();
@@ -251,8 +265,9 @@ impl Style {
                 // Without held-out data, all that is known is that the score is above the threshold.
                 p_value: judgement.p_value.unwrap_or(self.far),
                 score: judgement.score,
-                record: std::mem::take(&mut findings.text),
+                record: findings.text.clone(),
             });
+            findings.text.clear();
         }
         Ok(())
     }

@@ -51,13 +51,14 @@ fn table<'s>(scorer: &'s Scorer, mut reader: TableReader<'_>, jobs: &mut Jobs<'_
     Ok(())
 }
 
-fn traces(scorer: &Scorer, mut reader: TraceReader<'_>, jobs: &mut Jobs<'_, '_>) -> Result<()> {
+fn traces<'s>(scorer: &'s Scorer, mut reader: TraceReader<'_>, jobs: &mut Jobs<'_, 's>) -> Result<()> {
     let source = reader.source().clone();
     scorer.detector.schema().check_format(reader.format()).with_context(|| source.to_string())?;
     let mut live = scorer.detector.live()?;
     let mut follow = || -> Result<()> {
         while let Some(events) = reader.next_events()? {
-            jobs.push(Work::Done(scorer.calls(&source, events, &mut live)?))?;
+            let job = scorer.calls(&source, events, &mut live)?;
+            jobs.spawn(|| Work::Done(job()))?;
         }
         Ok(())
     };

@@ -85,13 +85,13 @@ impl Scorer {
         Ok(Part { findings, good: scored.verdicts.len(), bad, bad_at_end, skipped: scored.skipped })
     }
 
-    /// Scores the windows that `events` complete.
-    pub fn calls(
-        &self,
+    /// Follows `events`, and gives the job that scores the windows which they complete. That runs on any thread.
+    pub fn calls<'s>(
+        &'s self,
         source: &str,
         events: Vec<Result<Event<'_>, svids_datasets::Error>>,
-        live: &mut Live<'_>,
-    ) -> Result<Part> {
+        live: &mut Live<'s>,
+    ) -> Result<impl FnOnce() -> Part + Send + use<'s>> {
         let (mut part, mut faults) = (Part::default(), Vec::new());
         for event in events {
             match event {
@@ -105,10 +105,10 @@ impl Scorer {
                 }
             }
         }
-        Ok(Part {
-            bad: faults.len(),
-            findings: Findings { faults, ..self.style.windows(source, &live.score()?)? },
-            ..part
+        let (source, due) = (source.to_owned(), live.take_due());
+        Ok(move || match due.score().map_err(Into::into).and_then(|verdicts| self.style.windows(&source, &verdicts)) {
+            Ok(findings) => Part { bad: faults.len(), findings: Findings { faults, ..findings }, ..part },
+            Err(error) => Part::failed(&error, part.good + faults.len()),
         })
     }
 }

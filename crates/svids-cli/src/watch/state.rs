@@ -80,7 +80,8 @@ impl State {
         for Log { source, processes, counts, .. } in &mut self.logs {
             let mut live = scorer.detector.resume(std::mem::take(processes))?;
             effects.has_aged |= live.tick();
-            let part = scorer.calls(source, Vec::new(), &mut live).unwrap_or_else(|error| Part::failed(&error, 0));
+            let part =
+                scorer.calls(source, Vec::new(), &mut live).map_or_else(|error| Part::failed(&error, 0), |job| job());
             *processes = live.suspend();
             counts.add_part(&part);
             effects.add(part, &mut self.groups, scorer)?;
@@ -109,11 +110,11 @@ impl State {
             Change::Grew { bytes, .. } => feed.push(bytes, settings, piece),
             Change::Rotated | Change::Lost => feed.rotate(settings, piece),
         };
-        let mut calls = |events: Vec<Result<svids::Event<'_>, _>>| -> Result<Part> {
+        let mut calls = |events: Vec<Result<svids::Event<'_>, _>>| -> Result<_> {
             let (count, mut live) = (events.len(), scorer.detector.resume(std::mem::take(processes))?);
-            let part = scorer.calls(source, events, &mut live).unwrap_or_else(|error| Part::failed(&error, count));
+            let job = scorer.calls(source, events, &mut live);
             *processes = live.suspend();
-            Ok(part)
+            Ok(move || Work::Done(job.map_or_else(|error| Part::failed(&error, count), |job| job())))
         };
         Pipeline::run(
             |output| {
@@ -121,7 +122,7 @@ impl State {
                     |jobs| {
                         read(&mut |piece| match piece {
                             Piece::Records(chunk) => jobs.spawn(|| scorer.prepare(chunk)),
-                            Piece::Events(events) => jobs.push(Work::Done(calls(events)?)),
+                            Piece::Events(events) => jobs.spawn(calls(events)?),
                             Piece::Unreadable { error, lines } => {
                                 jobs.push(Work::Failed(Part::failed(&error.into(), lines)))
                             }

@@ -71,7 +71,7 @@ impl Detector {
     /// As [`Detector::explain`].
     pub fn usual(&self, scored: &Scored, verdict: usize) -> Usual<'_> {
         let explainer = self.main.explainer();
-        explainer.map(|explainer| explainer.usual(scored.rows.row(scored.row(verdict)))).unwrap_or_default()
+        explainer.map(|explainer| explainer.usual(scored.explanation(explainer, verdict))).unwrap_or_default()
     }
 }
 

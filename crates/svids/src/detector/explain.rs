@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use fearless_simd::{Level, dispatch};
 use svids_core::{Label, Row, Rows};
 use svids_datasets::duplicates_by_key;
 
@@ -41,6 +42,15 @@ pub(crate) struct Fields {
     usual: UsualFields,
 }
 
+/// What an [`Explainer`] finds for one row.
+#[derive(Debug, Clone)]
+pub(super) struct Explanation {
+    /// The strongest first: positions of fields, or sparse feature columns.
+    pub(super) reasons: Vec<usize>,
+    /// The nearest reference record, for a row of fields.
+    reference: usize,
+}
+
 impl Explainer {
     pub(super) fn fit(model: &Model, sample: &Dataset) -> Result<Self> {
         let [normal, attacks] = Label::BOTH.map(|label| sample.rows_with(Some(label)));
@@ -73,28 +83,28 @@ impl Explainer {
         Ok(Self::Fields(fields))
     }
 
-    /// What is usual for samples like `row`.
-    pub(super) fn usual(&self, row: Row<'_>) -> Usual<'_> {
+    /// What is usual for samples like the one that was explained.
+    pub(super) fn usual(&self, explanation: &Explanation) -> Usual<'_> {
         match self {
-            Self::Fields(fields) => Usual { fields: Some((&fields.usual, fields.nearest(row.values()))), sparse: None },
+            Self::Fields(fields) => Usual { fields: Some((&fields.usual, explanation.reference)), sparse: None },
             Self::Sparse { usual, .. } => Usual { fields: None, sparse: Some(usual) },
         }
     }
 
-    /// The strongest reasons first: positions of fields, or sparse feature columns.
-    pub(super) fn reasons(&self, row: Row<'_>) -> Vec<usize> {
+    pub(super) fn explain(&self, row: Row<'_>) -> Explanation {
         match self {
             Self::Fields(fields) => {
                 let (values, reference) = (row.values(), fields.nearest(row.values()));
-                strongest(
-                    (0..fields.spans.len())
-                        .map(|field| (field, fields.effects[field] * fields.gap(values, reference, field))),
-                )
+                let weighed = |field: usize| (field, fields.effects[field] * fields.gap(values, reference, field));
+                Explanation { reasons: strongest((0..fields.spans.len()).map(weighed)), reference }
             }
-            // How much nearer to the normal centre, and further from the attacks', the row would be without the feature.
-            Self::Sparse { excess, .. } => strongest(row.nonzeros().map(|(column, value)| {
-                (column, value * (value + 2.0 * excess.get(column).copied().unwrap_or(value / 2.0)))
-            })),
+            Self::Sparse { excess, .. } => {
+                // How much nearer to the normal centre, and further from the attacks', the row would be without the feature.
+                let weighed = |(column, value): (usize, f32)| {
+                    (column, value * (value + 2.0 * excess.get(column).copied().unwrap_or(value / 2.0)))
+                };
+                Explanation { reasons: strongest(row.nonzeros().map(weighed)), reference: 0 }
+            }
         }
     }
 }
@@ -127,13 +137,20 @@ fn references(normal: &Rows<'_>, distinct: &[usize], width: usize) -> Vec<[f32; 
 impl Fields {
     /// The reference record that is nearest to a row of features.
     fn nearest(&self, values: &[f32]) -> usize {
-        let mut distances = [0.0_f32; REFERENCES];
+        let distances = dispatch!(Level::new(), _ => self.distances(values));
+        let least = distances.iter().copied().fold(f32::INFINITY, f32::min);
+        distances.iter().position(|distance| *distance == least).unwrap_or(0)
+    }
+
+    #[inline(always)]
+    fn distances(&self, values: &[f32]) -> [f32; REFERENCES] {
+        let mut distances = [0.0; REFERENCES];
         for (value, references) in values.iter().zip(&self.references) {
             for reference in 0..REFERENCES {
                 distances[reference] += (value - references[reference]) * (value - references[reference]);
             }
         }
-        (1..REFERENCES).fold(0, |best, reference| if distances[reference] < distances[best] { reference } else { best })
+        distances
     }
 
     /// The squared distance to `reference` within one field.

@@ -4,14 +4,10 @@ use std::collections::VecDeque;
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
-use svids_core::Row;
 use svids_datasets::{Event, Symbols, limits};
 
-use super::Scorer;
-use super::explain::Explainer;
-use crate::model::Assessment;
-use crate::{CallTraces, Detector, Error, Features, Form, LiveSpec, Result, Samples};
-use svids_datasets::symbol_of;
+use super::{DueWindows, Scorer};
+use crate::{CallTraces, Detector, Error, Form, LiveSpec, Result};
 
 /// The most processes that are followed at one time.
 pub const LIVE_PROCESSES: usize = 250_000;
@@ -162,7 +158,7 @@ impl Detector {
     }
 }
 
-impl Live<'_> {
+impl<'a> Live<'a> {
     /// Stops, without ending any process.
     pub fn suspend(self) -> LiveState {
         self.state
@@ -242,54 +238,25 @@ impl Live<'_> {
         self.state.due.extend(windows);
     }
 
+    /// Takes the windows that have fallen due since the last call, so that another thread can score them.
+    pub fn take_due(&mut self) -> DueWindows<'a> {
+        let (verdicts, calls): (Vec<WindowVerdict>, _) = std::mem::take(&mut self.state.due).into_iter().unzip();
+        let mut names = Vec::new();
+        if !verdicts.is_empty() {
+            names.extend(self.state.names.names().map(String::from));
+            self.state.drop_unused_names();
+        }
+        DueWindows { scorer: self.scorer, verdicts, windows: CallTraces { names, calls } }
+    }
+
     /// Scores the windows that have fallen due since the last call.
     pub fn score(&mut self) -> Result<Vec<WindowVerdict>> {
-        if self.state.due.is_empty() {
-            return Ok(Vec::new());
-        }
-        let (mut verdicts, calls): (Vec<WindowVerdict>, _) = std::mem::take(&mut self.state.due).into_iter().unzip();
-        let windows =
-            Samples::Traces(CallTraces { names: self.state.names.names().map(String::from).collect(), calls });
-        let Scorer { model, calibration, ageing, .. } = self.scorer;
-        let assessment = model.assess(&windows, &mut Default::default())?;
-        let (unseen, Assessment { rows, scores, .. }) = (model.has_unseen(&windows, &assessment)?, assessment);
-        for (row, verdict) in verdicts.iter_mut().enumerate() {
-            (verdict.score, verdict.unseen) = (scores[row], unseen[row]);
-            verdict.threshold = calibration.threshold + ageing.rise(verdict.calls);
-            verdict.alert = verdict.score > verdict.threshold;
-            if let (true, Samples::Traces(traces)) = (verdict.alert, &windows) {
-                (verdict.grams, verdict.usual_shares) =
-                    self.grams(&traces.calls[row], rows.row(row))?.into_iter().unzip();
-                verdict.window = traces.calls[row].iter().map(|call| self.state.names.name(*call).to_owned()).collect();
-            }
-        }
-        let families = model.name_alerts(&rows, verdicts.iter().map(|verdict| verdict.alert))?;
-        verdicts.iter_mut().zip(families).for_each(|(verdict, family)| verdict.family = family);
-        self.state.drop_unused_names();
-        Ok(verdicts)
+        self.take_due().score()
     }
 
     /// Ends every process, as at the end of the input, and scores what is left.
     pub fn finish(&mut self) -> Result<Vec<WindowVerdict>> {
         self.sweep(0, 0);
         self.score()
-    }
-
-    /// Each with the share of normal windows that hold it.
-    fn grams(&self, window: &[u32], row: Row<'_>) -> Result<Vec<(String, f64)>> {
-        let explainer = self.scorer.explainer()?;
-        let (Features::Traces { grams, .. }, Explainer::Sparse { usual, .. }) =
-            (&self.scorer.model.features, explainer)
-        else {
-            return Ok(Vec::new());
-        };
-        let symbols: Vec<u32> = window.iter().map(|call| symbol_of(self.state.names.name(*call))).collect();
-        let name =
-            |symbol: &u32| Some(self.state.names.name(window[symbols.iter().position(|other| other == symbol)?]));
-        let spelt = |column: usize| {
-            let (_, gram) = grams.columns_of(&symbols).find(|(other, _)| *other as usize == column)?;
-            Some((gram.iter().filter_map(name).collect::<Vec<_>>().join(" "), usual.share(column)))
-        };
-        Ok(explainer.reasons(row).into_iter().filter_map(spelt).collect())
     }
 }

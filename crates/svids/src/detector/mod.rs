@@ -2,6 +2,7 @@
 
 mod calibration_set;
 mod corrections;
+mod due;
 mod evaluate;
 mod evidence;
 mod explain;
@@ -23,6 +24,7 @@ mod windows;
 use std::borrow::Cow;
 
 pub(crate) use calibration_set::{CalibrationSet, WeightedSample};
+pub use due::DueWindows;
 pub use evidence::Evidence;
 pub use live::{LIVE_PROCESSES, Live, LiveState, WindowVerdict};
 pub use provenance::Outlier;

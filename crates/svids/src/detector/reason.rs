@@ -88,8 +88,7 @@ impl Detector {
     /// The reasons among the model's own features.
     fn explain_record(&self, scored: &Scored, verdict: usize) -> Vec<Reason<'_>> {
         let (Ok(explainer), row) = (self.main.explainer(), scored.row(verdict)) else { return Vec::new() };
-        let find = || explainer.reasons(scored.rows.row(row));
-        let reasons = scored.reasons.get(row).map_or_else(find, |known| known.get_or_init(find).clone()).into_iter();
+        let reasons = scored.explanation(explainer, verdict).reasons.iter().copied();
         match (explainer, &self.main.model.features, &scored.numbered) {
             (Explainer::Fields(fields), ..) => {
                 // A value that normal records never had comes first, even where the features hide it.

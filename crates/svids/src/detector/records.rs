@@ -7,7 +7,7 @@ use svids_datasets::{Batch, Flow, Flows, Identity, Skipped};
 use svids_features::Series;
 use svids_flows::behaviour::Activity;
 
-use super::explain::Explainer;
+use super::explain::{Explainer, Explanation};
 use super::traffic::Observed;
 use crate::model::{Assessment, Unseen};
 use crate::{Detector, Form, History, Result, Samples};
@@ -64,8 +64,8 @@ pub struct Scored {
     pub(super) columns: Vec<Option<usize>>,
     families: Vec<Option<String>>,
     pub(super) new_values: Vec<Unseen>,
-    /// The reasons of each row, kept if there are duplicates to use them again.
-    pub(super) reasons: Vec<OnceLock<Vec<usize>>>,
+    /// Each row's is made when it is first asked for.
+    explanations: Vec<OnceLock<Explanation>>,
     pub(super) flows: Flows,
     pub(super) observed: Vec<Option<Observed>>,
 }
@@ -73,6 +73,11 @@ pub struct Scored {
 impl Scored {
     pub(super) fn row(&self, verdict: usize) -> usize {
         self.row_of.get(verdict).copied().unwrap_or(verdict)
+    }
+
+    pub(super) fn explanation(&self, explainer: &Explainer, verdict: usize) -> &Explanation {
+        let row = self.row(verdict);
+        self.explanations[row].get_or_init(|| explainer.explain(self.rows.row(row)))
     }
 
     /// For an alert, the likeliest of the families of attack in training, or [`UNKNOWN_FAMILY`](crate::UNKNOWN_FAMILY)
@@ -150,7 +155,7 @@ impl Detector {
             id,
             host: flows.hosts.map(|[source, _]| source).or(host),
             hosts: flows.hosts,
-            reasons: vec![OnceLock::new(); if row_of.is_empty() { 0 } else { bound.samples.len() }],
+            explanations: vec![OnceLock::new(); bound.samples.len()],
             row_of,
             columns,
             flows,
