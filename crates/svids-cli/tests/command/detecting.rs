@@ -210,3 +210,13 @@ fn copies_of_a_record_get_its_verdict_under_their_own_names() {
     sandbox.write("bad.csv", FLOW_HEADER.to_owned() + &"r,1,10.0.0.1,tcp,lots,2,normal\n".repeat(3) + &rows);
     sandbox.fails("detect model bad.csv", &["bad.csv:2:", "bad.csv:3:", "bad.csv:4:"]);
 }
+
+#[test]
+fn each_alert_of_a_flood_has_its_own_record() {
+    let ids = ["a", "a", "b", "b", "b", "a", "\u{e9}\\", "a"];
+    let flood = ids.map(|id| format!("{id},1,10.0.0.1,udp,900000,0,normal\n")).concat();
+    let sandbox = Sandbox::with_flow_model();
+    let all = sandbox.write("flood.csv", [FLOW_HEADER, &flood].concat()).ok("detect model flood.csv --all");
+    let id_column = FLOW_HEADER.split(',').next().unwrap();
+    assert_eq!(Vec::from_iter(all.column("record").iter().map(|record| record[id_column].clone())), ids);
+}

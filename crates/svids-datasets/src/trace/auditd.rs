@@ -208,3 +208,10 @@ impl Parser {
         })
     }
 }
+
+#[test]
+fn a_field_is_found_by_its_whole_name() {
+    let fields = "ppid=1 a=pid=2 é=x pid=3\x1dPID=4 pid=5 key=";
+    let found = ["ppid", "pid", "PID", "key", "id"].map(|name| field(fields, name));
+    assert_eq!(found, [Some("1"), Some("3"), Some("4"), Some(""), None]);
+}
