@@ -32,6 +32,15 @@ def test_a_hand_written_model_loads(tmp_path: Path) -> None:
     assert path.read_text() == LINE
 
 
+def test_the_infinite_rho_that_libsvm_writes_loads(tmp_path: Path) -> None:
+    for rho, label in (("inf", 2), ("-inf", 1)):
+        header = f"kernel_type linear\nnr_class 2\nrho {rho}\n"
+        (path := tmp_path / "model").write_text(f"svm_type c_svc\n{header}total_sv 0\nlabel 1 2\nnr_sv 0 0\nSV\n")
+        assert svids.SVC.load_libsvm(path, n_features=1).predict([[3]]) == [label]
+        path.write_text(f"svm_type one_class\n{header}total_sv 1\nSV\n1 1:2\n")
+        assert svids.OneClassSVM.load_libsvm(path, n_features=1).predict([[3]]) == [-np.sign(float(rho))]
+
+
 def test_a_precomputed_kernel_survives_its_file(tmp_path: Path, data: Any) -> None:
     gram, classes = data[0] @ data[0].T, np.unique(data[1], return_inverse=True)[1]
     for model in (svids.SVC(kernel="precomputed"), svids.OneClassSVM(kernel="precomputed")):

@@ -13,6 +13,9 @@ use super::data;
 /// label's probability, or those of being normal and of being an outlier; otherwise the table has no columns.
 pub fn predict(model: &ModelFile, file: &Libsvm, probability: bool) -> Result<(Vec<f64>, Array2<f64>)> {
     let no_table = Array2::zeros((file.labels.len(), 0));
+    if file.labels.is_empty() {
+        return Ok((Vec::new(), no_table));
+    }
     if !model.svm_type.is_classifier() {
         let decisions = decision_values(model, file)?;
         if model.svm_type != SvmType::OneClass {

@@ -2,20 +2,27 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use svids_core::Rows;
+use svids_datasets::Cause;
 use svids_datasets::libsvm::{self, Libsvm};
 use svids_solvers::ndarray::Array2;
 
+/// The rows of a file, which may have none: a script's batch is sometimes empty. An empty folder is a mistake.
 pub fn read(path: &Path) -> Result<Libsvm> {
-    let data = libsvm::read(path)?;
-    ensure!(!data.labels.is_empty(), "{} has no rows", path.display());
-    Ok(data)
+    match libsvm::read(path) {
+        Err(error) if matches!(error.cause, Cause::Empty) && !path.is_dir() => Ok(empty()),
+        read => Ok(read?),
+    }
+}
+
+fn empty() -> Libsvm {
+    Libsvm { labels: Vec::new(), starts: vec![0], indices: Vec::new(), values: Vec::new() }
 }
 
 /// Rows from their labels and entries.
 pub fn collect(rows: impl Iterator<Item = (f64, impl Iterator<Item = (u32, f64)>)>) -> Libsvm {
-    let mut data = Libsvm { labels: Vec::new(), starts: vec![0], indices: Vec::new(), values: Vec::new() };
+    let mut data = empty();
     for (label, entries) in rows {
         data.labels.push(label);
         for (index, value) in entries {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fmt::Write;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use svids_datasets::libsvm::Libsvm;
 use svids_solvers::libsvm::{ModelFile, SvmType};
 use svids_solvers::{
@@ -12,6 +12,8 @@ use svids_solvers::{
 };
 
 use super::data;
+
+const NO_MARGIN: &str = "the classes overlap too much for a margin at any nu";
 
 /// What `svm-train` was asked to solve.
 pub struct Problem {
@@ -69,6 +71,7 @@ impl Problem {
             }
         };
         let (model, support) = self.one_function(coefficients.iter().map(|value| -value), rho);
+        warn_if_unconverged(&[report]);
         let summary = summary(&report, None, rho, &model.coefficients);
         Ok((model, support, summary))
     }
@@ -86,6 +89,7 @@ impl Problem {
             (_, Inputs::Rows(rows)) => solution(by_epsilon.fit(rows, targets)?),
             (_, Inputs::Precomputed(gram)) => by_epsilon.fit_gram(gram, targets, None)?,
         };
+        warn_if_unconverged(&[report]);
         let (model, support) = self.one_function(coefficients.into_iter(), 0.0 - bias);
         let shares: Vec<f64> = model.coefficients.iter().map(|value| value.abs() / self.c).collect();
         let equivalent = match self.svm_type {
@@ -118,6 +122,7 @@ impl Problem {
             return Ok((model, Vec::new(), "WARNING: training data in only one class.\nTotal nSV = 0\n".to_owned()));
         }
         let fit = self.fit_pairs(&inputs, &classes, &weights)?;
+        warn_if_unconverged(&fit.reports);
         model.set_pairwise(fit.model.pairwise());
 
         let mut sizes = vec![0.0; weights.len()];
@@ -151,10 +156,11 @@ impl Problem {
             match estimator.fit(inputs.view(), classes, None) {
                 // LIBSVM divides by the rounding error that stands for the margin here, and writes a model of noise.
                 Err(Error::NoMargin { .. }) if nu < 1.0 => nu = (1.5 * nu).min(1.0),
-                Err(Error::InfeasibleNu { largest, .. }) if nu != self.nu => {
-                    ensure!(nu / 1.5 < largest * (1.0 - 1e-9), "the classes overlap too much for a margin at any nu");
-                    nu = largest;
+                Err(Error::InfeasibleNu { largest, .. }) if nu != self.nu && nu / 1.5 < largest * (1.0 - 1e-9) => {
+                    nu = largest
                 }
+                Err(Error::InfeasibleNu { .. }) if nu != self.nu => bail!(NO_MARGIN),
+                Err(Error::NoMargin { .. }) => bail!(NO_MARGIN),
                 Ok(fit) if nu != self.nu => {
                     eprintln!("WARNING: the classes overlap, so nu = {} leaves no margin; using {nu:.6}", self.nu);
                     return Ok(fit);
@@ -162,6 +168,13 @@ impl Problem {
                 fit => return Ok(fit?),
             }
         }
+    }
+}
+
+/// As in LIBSVM, a solve that stops early still gives a model, so that one hard setting does not end a grid search.
+fn warn_if_unconverged(reports: &[Report]) {
+    if let Some(worst) = reports.iter().filter(|report| !report.converged()).max_by(|a, b| a.gap.total_cmp(&b.gap)) {
+        eprintln!("WARNING: {}", Error::NotConverged(*worst));
     }
 }
 

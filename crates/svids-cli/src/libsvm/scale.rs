@@ -102,6 +102,7 @@ pub fn run(args: &Args) -> Result<()> {
         scaling = Scaling { labels: saved.labels.or(scaling.labels), ..saved };
     }
     if let Some(path) = &args.save {
+        ensure!(!rows.labels.is_empty(), "{} has no rows to take ranges from", args.data.display());
         check_output(path, &[&args.data])?;
         write_file(path, |out| scaling.write(out))?;
     }

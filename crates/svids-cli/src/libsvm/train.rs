@@ -112,7 +112,7 @@ impl Args {
             3 => Some(Kernel::Sigmoid { gamma, coef0 }),
             _ => None,
         };
-        let mut settings = Settings { tolerance: self.epsilon, ..Settings::default() };
+        let mut settings = Settings { tolerance: self.epsilon, accept_unconverged: true, ..Settings::default() };
         let bytes = |mb: f64| (mb.min(1e6) * f64::from(1 << 20)) as usize;
         settings.memory_bytes = self.memory.map_or(settings.memory_bytes, bytes);
         let class_weights = self.weights.chunks_exact(2).map(|pair| (pair[0], pair[1])).collect();
@@ -140,6 +140,7 @@ pub fn run(args: &Args) -> Result<()> {
     let (svm_type, source) = (args.svm_type()?, &args.training_set_file);
     check_output(&args.model_path(), &[source])?;
     let rows = data::read(source)?;
+    ensure!(!rows.labels.is_empty(), "{} has no rows", source.display());
     let problem = args.problem(svm_type, &rows);
     for (label, _) in problem.class_weights.iter().filter(|(label, _)| !rows.labels.contains(label)) {
         eprintln!("WARNING: class label {label} specified in weight is not found");

@@ -314,18 +314,49 @@ fn saved_ranges_scale_other_rows() {
 }
 
 #[test]
+fn a_solve_that_stops_early_warns_and_gives_its_model() {
+    let folder = Sandbox::with_clouds(&[1, 2, 3]);
+    for flags in ["-s 0", "-s 3"] {
+        assert!(!folder.ok(&format!("svm-train {flags} -e 1e-9 train exact")).stderr.contains("not converged"));
+        assert!(folder.ok(&format!("svm-train {flags} -e 1e-30 train early")).stderr.contains("not converged"));
+        let [exact, early] = ["exact", "early"].map(|model| folder.ours(&format!("svm-predict test {model} out")));
+        assert_eq!(exact, early);
+    }
+}
+
+#[test]
+fn an_empty_batch_is_scaled_and_predicted() {
+    let folder = Sandbox::with(&[("empty", ""), ("model", LINE_MODEL), ("range", "x\n0 1\n1 2 6\n"), ("out", "1\n")]);
+    assert_eq!(folder.ours("svm-scale -r range empty"), "");
+    assert!(folder.ours("svm-predict empty model out").contains("(0/0)"));
+    assert_eq!(folder.text("out"), "");
+    folder.fails("svm-train empty model", &["empty has no rows"]);
+    folder.fails("svm-scale -s range empty", &["empty has no rows"]);
+}
+
+#[test]
+fn an_infinite_rho_of_one_class_makes_every_row_an_outlier() {
+    let model = "svm_type one_class\nkernel_type linear\nnr_class 2\ntotal_sv 1\nrho inf\nSV\n1 1:3 \n";
+    let folder = Sandbox::with(&[("line", LINE), ("model", model)]);
+    folder.ours("svm-predict line model out");
+    assert_eq!(folder.text("out"), "-1\n-1\n-1\n");
+}
+
+#[test]
 fn a_bad_request_is_refused_by_name_and_writes_nothing() {
     let folder = Sandbox::with(&[
         ("line", LINE),
         ("model", LINE_MODEL),
         ("halves", "0.5 1:1\n1 1:2\n"),
         ("bad", "1 1:1\n2 1:x\n"),
+        ("same", "1 1:1\n2 1:1\n"),
     ]);
     for (line, cause) in [
         ("svm-train -s 5 line out", "unknown SVM type"),
         ("svm-train -t 4 line out", "row 1: a precomputed kernel needs 0:N"),
         ("svm-train -c 0 line out", "above 0"),
         ("svm-train -s 1 -n 0.9 line out", "nu"),
+        ("svm-train -s 1 same out", "at any nu"),
         ("svm-train halves out", "0.5 is not a whole number"),
         ("svm-train bad out", "bad:2"),
         ("svm-train line line", "would destroy it"),

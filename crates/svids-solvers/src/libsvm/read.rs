@@ -108,8 +108,14 @@ impl<'a> Header<'a> {
         }
         let pairs = classes * (classes - 1) / 2;
         let optional = |key| self.lines.contains_key(key).then(|| self.numbers(key, pairs, finite)).transpose();
+        let rho: Parser<f64> = match svm_type {
+            SvmType::CSvc | SvmType::NuSvc => real,
+            // At nu = 1 LIBSVM writes an infinite rho, which makes every row an outlier.
+            SvmType::OneClass => |word| real(word).map(|rho| rho.clamp(f64::MIN, f64::MAX)),
+            SvmType::EpsilonSvr | SvmType::NuSvr => finite,
+        };
         let mut model = ModelFile {
-            rho: self.numbers("rho", pairs, if svm_type.is_classifier() { real } else { finite })?,
+            rho: self.numbers("rho", pairs, rho)?,
             prob_a: optional("probA")?,
             prob_b: optional("probB")?,
             ..ModelFile::new(svm_type, self.kernel()?, 0.0)
