@@ -7,6 +7,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_matrix
 from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.datasets import make_classification
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -51,3 +53,21 @@ def test_what_onnx_cannot_express_is_refused(binary: Any) -> None:
     for model in (svids.SVDD(kernel="linear"), svids.SVC(kernel=lambda a, b: a @ b.T)):
         with pytest.raises(ValueError, match="ONNX"):
             run(model.fit(*binary), binary[0])
+
+
+@pytest.mark.parametrize("estimator", [svids.SVC(), svids.FuzzySVC(), svids.LASVM()], ids=repr)
+def test_one_against_the_rest_keeps_its_labels(estimator: Any) -> None:
+    rows, targets = make_classification(200, 6, n_informative=4, n_classes=3, random_state=0)
+    model = OneVsRestClassifier(estimator).fit(rows, targets)
+    assert_array_equal(run(model, rows)[0].ravel(), model.predict(rows))
+
+
+def test_raw_scores_put_the_decision_value_in_the_second_column(binary: Any) -> None:
+    model = svids.SVC().fit(*binary)
+    scores = run(model, binary[0], options={"raw_scores": True})[1]
+    assert_allclose(scores[:, 1], model.decision_function(binary[0]), atol=1e-4)
+
+
+def test_a_regression_without_vectors_is_its_constant() -> None:
+    rows = np.array([[0.0], [1.0]])
+    assert_allclose(run(svids.SVR(epsilon=5).fit(rows, [1, 3]), rows)[0].ravel(), [2, 2])
