@@ -2,6 +2,7 @@
 
 import os
 import signal
+import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -130,6 +131,11 @@ def test_sparse_partitions(binary: Any) -> None:
     assert_array_equal(svids.dask.score(spread, split(rows, 100)).compute(), spread.decision_function(rows))
 
 
+def test_a_regression_is_scored_by_its_predictions(binary: Any) -> None:
+    model = svids.SVR().fit(*binary)
+    assert_array_equal(svids.dask.score(model, split(binary[0], 100)).compute(), model.predict(binary[0]))
+
+
 @pytest.mark.usefixtures("client")
 def test_unlike_lengths_are_refused() -> None:
     with pytest.raises(ValueError, match="partitioned alike"):
@@ -161,3 +167,15 @@ def test_behaviour_and_series_go_on_across_partitions(network: Any, series: Any)
         scored = svids.dask.score(detector, dd.from_pandas(frame, npartitions=5))
         pd.testing.assert_frame_equal(scored.compute(), detector.detect(frame), check_index_type=False)
         assert len(scored.query("alert")) == sum(verdict["alert"] for verdict in trained.verdicts) > 0
+
+
+@pytest.mark.parametrize("spelt", [False, True], ids=["seconds", "ISO 8601"])
+def test_partitions_out_of_time_order_get_a_warning(network: Any, spelt: bool) -> None:
+    detector, frame = svids.Detector.load(network.model), read_zeek("tuesday")
+    if spelt:
+        frame["ts"] = pd.to_datetime(frame["ts"], unit="s").dt.strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+    for rows, is_sorted in ((frame, True), (frame.sort_values("id.orig_h", ignore_index=True), False)):
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            svids.dask.score(detector, dd.from_pandas(rows, npartitions=6)).compute(scheduler="synchronous")
+        assert any("time order" in str(warning.message) for warning in caught) != is_sorted

@@ -13,9 +13,9 @@ from typing import Any
 import dask
 import dask.array as da
 import numpy as np
-from distributed import get_client
+from distributed import get_client, warn
 from joblib import parallel_config
-from sklearn.base import clone
+from sklearn.base import clone, is_regressor
 from sklearn.model_selection import GridSearchCV
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
@@ -38,8 +38,9 @@ def grid_search(estimator: Any, grid: Any, X: Matrix, y: Any = None, **options: 
 def score(model: Any, partitions: Any) -> Any:
     """Lazy scores for a Dask DataFrame or array, partition by partition.
 
-    A `Detector` gives the DataFrame of `Detector.detect`, and an estimator an array of its `decision_function`.
-    A sequential detector takes the partitions one after another, so they must be in time order.
+    A `Detector` gives the DataFrame of `Detector.detect`, and an estimator an array of its `decision_function` or, in
+    regression, its predictions. A sequential detector takes the partitions one after another, so they must be in
+    time order; it warns where their times show that they are not.
     """
     shared = dask.delayed(model, traverse=False)
     if isinstance(model, Detector):
@@ -104,9 +105,10 @@ def _detect_all(detector: Detector, shared: Any, partitions: Any) -> Any:
         if not detector.is_sequential:
             return partitions.map_partitions(_detect, shared, meta=meta)
         # Behaviour is counted by source, by destination and by pair, so no split by host would give the same scores.
-        results, history = [], _native.History()
+        clock = next((column["name"] for column in detector.summary["left_out"] if column["reason"] == "time"), None)
+        results, history, time = [], _native.History(), None
         for frame in _blocks(partitions, optimise=False):
-            result, history = dask.delayed(_detect_after, nout=2)(frame, shared, history)
+            result, history, time = dask.delayed(_detect_after, nout=3)(frame, shared, history, clock, time)
             results.append(result)
         return dd.from_delayed(results, meta=meta, divisions=partitions.divisions)
 
@@ -115,16 +117,34 @@ def _detect(frame: Any, detector: Detector) -> Any:
     return detector.detect(frame)
 
 
-def _detect_after(frame: Any, detector: Detector, earlier: _native.History) -> tuple[Any, _native.History]:
+def _detect_after(
+    frame: Any, detector: Detector, earlier: _native.History, clock: str | None, last_time: Any
+) -> tuple[Any, _native.History, Any]:
+    """A partition's verdicts, the history after it, and its median time."""
+    time = _median_time(frame, clock)
+    # Flows are logged as they end, so even a sound log can step back. That is why this is no error.
+    if time is not None and last_time is not None and time < last_time:
+        warn(f"the partitions are not in time order, which can hide alerts; sort them by {clock!r}")
     # A task may be run again, so it leaves its input as it is.
     history = copy(earlier)
-    return detector.detect(frame, history=history), history
+    return detector.detect(frame, history=history), history, last_time if time is None else time
+
+
+def _median_time(frame: Any, clock: str | None) -> Any:
+    """`None` where the times are not known, or are too few to tell."""
+    import pandas as pd
+
+    if clock is None or len(frame) < 100 or clock not in [*frame.columns, frame.index.name]:
+        return None
+    times = frame[clock] if clock in frame.columns else frame.index.to_series()
+    if times.dtype.kind not in "iufM":
+        times = pd.to_datetime(times, format="ISO8601", utc=True, errors="coerce")
+    return times.median() if times.notna().any() else None
 
 
 def _decide(rows: Matrix, model: Any) -> Floats:
-    if rows.shape[0] == 0:
-        return np.asarray(model.decision_function(_blank_row(rows))[:0])
-    return np.asarray(model.decision_function(rows))
+    decide = model.predict if is_regressor(model) else model.decision_function
+    return np.asarray(decide(rows) if rows.shape[0] else decide(_blank_row(rows))[:0])
 
 
 def _blank_row(rows: Matrix) -> Matrix:
