@@ -35,6 +35,7 @@ CASES = [
     (SECONDS.astype(object), ["1.5", ""]),
     (TIMES, [1_700_000_000.5, ""]),
     (TIMES.astype("timestamp[ms][pyarrow]"), [1_700_000_000.5, ""]),
+    (pd.Series(np.array(["1601-01-01", "9999-12-31"], "M8[s]")), [-11_644_473_600, 253_402_214_400]),
     (TIMES.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo"), [1_700_000_000.5, ""]),
     (pd.Series([["a", "b"], np.array([1]), [], None]), ["a,b", "1", "", ""]),
     (pd.Series(pd.arrays.ArrowExtensionArray(pa.array([["a", "b"], None]))), ["a,b", ""]),

@@ -71,6 +71,25 @@ def test_data_without_labels_is_normal_and_the_model_serves_the_command(flows: A
         detector.fit(normal).save(tmp_path / "normal.csv")
 
 
+def test_labels_under_an_unusual_name_are_not_silently_learnt_as_normal(flows: Any) -> None:
+    frame = pd.read_csv(flows.log).rename(columns={"label": "truth"})
+    with pytest.warns(UserWarning, match="label='truth'"):
+        assert Detector().fit(frame).summary["counts"]["attack"] == 0
+
+
+def test_a_boolean_y_keeps_its_meaning_under_a_normal_label(flows: Any) -> None:
+    frame = pd.read_csv(flows.log)
+    labels = frame.pop("label").replace("normal", "fine")
+    detector = Detector(normal_label="fine", config={"c": np.array([1, 10])}).fit(frame, labels)
+    assert detector.evaluate(frame, labels != "fine")["auc"] > 0.99
+    assert (
+        Detector(normal_label=True)
+        .fit(frame, labels == "fine")
+        .evaluate(frame, labels == "fine", normal_label=True)["auc"]
+        > 0.99
+    )
+
+
 def test_update_and_evaluate_give_the_commands_results(flows: Any, tmp_path: Path) -> None:
     detector, frame = Detector.load(flows.model), pd.read_csv(flows.log)
     assert detector.evaluate(frame) == json.loads(run_svids("eval", "--json", flows.model, flows.log))
@@ -119,6 +138,43 @@ def test_false_alarms_teach_what_a_host_may_do(network: Any) -> None:
     after = detector.detect(tuesday)
     assert not after["alert"][backup].any()
     assert after["alert"][is_attack].sum() > 0.9 * before["alert"][is_attack].sum()
+
+
+def test_alerts_of_a_series_are_not_taken_for_a_stretch_of_it(tmp_path: Path) -> None:
+    def load(rows: int) -> pd.DataFrame:
+        return pd.DataFrame({"cpu": 20 + np.arange(rows) ** 2 % 7, "disk": 50 + np.arange(rows) ** 2 % 11})
+
+    backups, overload = load(12_000), load(300)
+    backups.loc[49::50, "disk"] += 300 + backups.index[49::50] % 900
+    overload.loc[290:, "cpu"] += 40
+    Detector(series=True).fit(load(3000)).save(model := tmp_path / "model")
+    result = Detector.load(model).detect(backups)
+    alerts, rows = result[result["alert"]], backups[result["alert"]]
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+
+    def scores_after(**feedback: Any) -> list[float]:
+        (detector := Detector.load(model)).update(**feedback, force=True)
+        return list(detector.scores(overload))
+
+    backups.to_csv(tmp_path / "backups.csv", index=False)
+    (tmp_path / "alerts.jsonl").write_text(run_svids("detect", model, tmp_path / "backups.csv"))
+    run_svids("update", model, "--normal", tmp_path / "alerts.jsonl", "-o", tmp_path / "theirs")
+    expected, as_a_stretch = list(Detector.load(tmp_path / "theirs").scores(overload)), scores_after(normal=rows)
+    assert scores_after(normal=rows, false_alarms=alerts) == expected != as_a_stretch
+    assert scores_after(normal=tmp_path / "rows.csv", are_alerts=True) == expected
+    assert scores_after(normal=rows, false_alarms=alerts[:5]) == as_a_stretch
+    assert scores_after(normal=rows, false_alarms=alerts.assign(alert=False)) == as_a_stretch
+
+
+def test_false_alarms_that_are_fed_back_twice_do_not_hide_another_host(network: Any) -> None:
+    detector, tuesday = Detector.load(network.model), read_zeek("tuesday")
+    result = detector.detect(tuesday)
+    mistaken = result["alert"] & tuesday["label"].str.contains("DNS flood|sweep|guessing")
+    for _ in range(2):
+        detector.update(normal=tuesday[mistaken].drop(columns="label"), false_alarms=result[mistaken])
+    logs = tuesday, tuesday.replace("10.0.0.25", "10.0.0.26")
+    taught, other = (detector.detect(log)["alert"][log["label"] == "DNS flood"].sum() for log in logs)
+    assert taught == 0 and other > 450
 
 
 def test_a_flows_columns_can_be_named_and_behaviour_turned_off() -> None:
@@ -173,6 +229,7 @@ def test_mistakes_are_named(flows: Any, tmp_path: Path) -> None:
     frame, trained = pd.read_csv(flows.log), Detector.load(flows.model)
     long = pd.concat([frame] * 8, ignore_index=True).astype({"bytes": object})
     long.loc[4321, "bytes"] = "many"
+    frame.assign(bytes="many").to_csv(tmp_path / "words.csv", index=False)
     for error, words, call in [
         (NotFittedError, "fit", lambda: Detector().detect(frame)),
         (TypeError, "Detector.load", lambda: Detector(flows.model)),
@@ -183,11 +240,17 @@ def test_mistakes_are_named(flows: Any, tmp_path: Path) -> None:
         (TypeError, "y needs one table", lambda: Detector().fit(flows.log, [0, 1])),
         (ValueError, "each of the 600 rows", lambda: Detector().fit(frame, [0, 1])),
         (ValueError, "far", lambda: Detector(far=2)),
+        (ValueError, "far=nan", lambda: Detector(far=np.nan)),
+        (ValueError, "seed=-1", lambda: Detector(seed=-1)),
+        (ValueError, "method in config", lambda: Detector(config={"method": "svm"}, method="svm")),
+        (ValueError, "number 2.*label", lambda: Detector().fit([frame, frame.drop(columns="label")])),
+        (ValueError, "words.csv:2: .*many", lambda: trained.detect(tmp_path / "words.csv")),
         (ValueError, "smv", lambda: Detector(method="smv")),
         (ValueError, "gama", lambda: Detector(config={"gama": 1})),
         (ValueError, "finding", lambda: Detector(label="finding").fit(frame)),
         (ValueError, "label=", lambda: Detector().fit(frame.set_axis(range(5), axis=1))),
         (ValueError, "normal=", lambda: trained.update(frame.drop(columns="label"))),
+        (TypeError, "detect's result", lambda: trained.update(normal=frame, false_alarms=frame)),
         (ValueError, "row 4321 .*many", lambda: trained.evaluate(long)),
         (FileNotFoundError, "absent.csv", lambda: trained.detect(tmp_path / "absent.csv")),
         (FileNotFoundError, "absent.csv", lambda: Detector().fit(tmp_path / "absent.csv")),

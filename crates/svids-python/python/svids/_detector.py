@@ -87,6 +87,9 @@ class Detector:
         self._reading = (format, encoding)
         self._trained = None if model is None else _native.Detector.from_bytes(model)
         spec = _read_config(config) if self._trained is None or config else json.loads(self._trained.spec())
+        for key in ("method", "columns"):
+            if not isinstance(spec.get(key, {}), Mapping):
+                raise ValueError(f"{key} in config must be a table of settings, not {spec[key]!r}")
         # Naming the method that the settings set up keeps their parameters for it.
         if method is not None and spec.get("method", {}).get("type") != method:
             spec["method"] = {"type": method}
@@ -102,8 +105,7 @@ class Detector:
             columns[key] = [*columns.get(key, ()), *map(_name, [names] if isinstance(names, str | int) else names)]
         flow = {"time": time, "source": source, "destination": destination, "destination_port": port}
         columns["flow"] = columns.get("flow", {}) | {key: _name(name) for key, name in flow.items() if name is not None}
-        self._spec = json.dumps(spec, default=np.generic.item)
-        _native.Detector.check_spec(self._spec)
+        self._spec = _checked(spec)
         if self._trained is not None and far is not None:
             self._trained = self._trained.with_far(far)
 
@@ -132,12 +134,18 @@ class Detector:
     ) -> Self:
         """Trains on `data`, whose labels are `y` or a column of its own. Without any, it is taken to be all normal.
 
+        In `y`, `False`, 0 and -1 are normal; for scikit-learn's labels of outliers, set `normal_label=1`.
         `normal` and `attack` are data of one class, and `unlabelled` is for `method="dc-tsvm"`.
         """
         lists, spec = _sources.by_class(data, y, normal, attack, unlabelled), json.loads(self._spec)
         spec["columns"] |= _label_settings(None if y is None else _sources.LABEL, None)
+        if _sources.is_boolean(y) and "normal_label" in spec["columns"]:
+            spec["columns"]["normal_label"] = _normal_flag(spec["columns"]["normal_label"])
         may_be_normal = not spec["columns"].get("label") and not any(map(_sources.may_hide_labels, lists[0]))
         self._trained = _noted(_native.Detector.train(json.dumps(spec), lists, self._reading, may_be_normal))
+        if not self.summary.get("label") and (column := _sources.likely_labels(lists[0])):
+            advice = f"if it holds labels, name it with label={column!r}, or else give the data as normal="
+            warnings.warn(f"all rows count as normal, but column {column!r} calls only some so; {advice}", stacklevel=2)
         return self
 
     def update(
@@ -150,6 +158,7 @@ class Detector:
         label: Column | None = None,
         normal_label: str | int | None = None,
         false_alarms: pd.DataFrame | None = None,
+        are_alerts: bool | None = None,
         force: bool = False,
     ) -> dict[str, Any]:
         """Learns from labelled data without the old, and returns the rates before and after.
@@ -157,12 +166,16 @@ class Detector:
         `false_alarms` holds the rows of `detect`'s result for the `normal` flows. They tell what the hosts were doing,
         which those flows alone do not show, and the same hosts may then do it again.
 
+        `are_alerts` says that every normal record raised an alert, so that they are not taken for a sample of usual
+        traffic or a stretch of a series. By default it holds if `false_alarms` has an alert for each row of `normal`.
+
         An update that is much worse on earlier data raises and changes nothing, unless `force` is set.
         """
         columns, lists = _labelled(data, y, normal, attack, label, normal_label)
-        seen = [] if false_alarms is None else false_alarms["behaviour"].dropna()
-        harmless = [(known["source"], known["destination"], known["counts"]) for known in seen]
-        updated, text = _noted(self._detector.updated(columns, lists, self._reading, harmless))
+        harmless = [] if false_alarms is None else _sources.harmless(false_alarms)
+        if are_alerts is None:
+            are_alerts = false_alarms is not None and not lists[0] and _sources.all_alerted(lists[1], false_alarms)
+        updated, text = _noted(self._detector.updated(columns, lists, self._reading, harmless, bool(are_alerts)))
         report = dict(json.loads(text))
         if report["worsening"] and not force:
             raise ValueError(f"the update was refused: {report['worsening']}; force=True takes it anyway")
@@ -264,6 +277,31 @@ def _read_config(config: str | os.PathLike[str] | Mapping[str, Any] | None) -> d
         raise ValueError(f"{os.fspath(config)}: {error}") from None
 
 
+def _checked(spec: dict[str, Any]) -> str:
+    """`spec` as the extension reads it. An error names the setting that it comes from."""
+
+    def text(settings: dict[str, Any]) -> str:
+        encoded = json.dumps(settings, default=_plain, allow_nan=False)
+        _native.Detector.check_spec(encoded)
+        return encoded
+
+    try:
+        return text(spec)
+    except ValueError:
+        for key, value in spec.items():
+            try:
+                text({key: value})
+            except ValueError as error:
+                raise ValueError(f"{key}={value!r}: {error}") from None
+        raise
+
+
+def _plain(value: Any) -> Any:
+    if not isinstance(value, np.generic | np.ndarray):
+        raise ValueError(f"a setting cannot be a {type(value).__name__}")
+    return value.tolist()
+
+
 def _name(column: Column) -> str:
     return column if isinstance(column, str) else f"column{column + 1}"
 
@@ -273,10 +311,16 @@ def _label_settings(label: Column | None, normal_label: str | int | None) -> dic
     return settings | ({} if normal_label is None else {"normal_label": str(normal_label)})
 
 
+def _normal_flag(normal_label: str | int | None) -> str:
+    """The normal label of a boolean `y`, which becomes a column of 0 and 1."""
+    return "1" if str(normal_label).lower() in ("true", "1") else "0"
+
+
 def _labelled(
     data: Data, y: Any, normal: Data, attack: Data, label: Column | None, normal_label: str | int | None
 ) -> tuple[str, list[list[_native.Source]]]:
     """The settings for the labels of later data, and its sources."""
+    normal_label = _normal_flag(normal_label) if _sources.is_boolean(y) else normal_label
     settings = _label_settings(label if y is None else _sources.LABEL, normal_label)
     return json.dumps(settings), _sources.by_class(data, y, normal, attack, None)
 

@@ -62,8 +62,11 @@ def _cells(column: pd.Series[Any]) -> Cells:
         return np.asarray(np.append(categories, np.nan)[codes])
     kind = column.dtype.kind
     if kind in "mM":
-        times = column if kind == "m" else pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")
-        return np.asarray(times.to_numpy(dtype="m8[ns]", na_value=np.timedelta64("NaT")) / np.timedelta64(1, "s"))
+        # Each column keeps its unit, since nanoseconds cannot hold the years 1601 and 9999 that stand for "never".
+        times = column if kind == "m" else pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC").as_unit("s")
+        return np.asarray(
+            times.to_numpy(dtype=f"m8[{times.dt.unit}]", na_value=np.timedelta64("NaT")) / np.timedelta64(1, "s")
+        )
     if kind in "iuf":
         numbers = np.require(column.to_numpy(dtype=np.float64, na_value=np.nan), requirements=["C", "A"])
         if kind == "f" and (size := getattr(column.dtype, "itemsize", 8)) < 8:

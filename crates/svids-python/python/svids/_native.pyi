@@ -28,6 +28,8 @@ _History: TypeAlias = list[tuple[list[int], list[int], int]]
 Source: TypeAlias = str | tuple[list[str], list[_Floats | list[str]], int]
 #: Each source with its number of verdicts; their lines; their scores, thresholds and p-values; and the alerts in JSON.
 Verdicts: TypeAlias = tuple[list[tuple[str, int]], NDArray[np.uint64], list[_Floats], list[tuple[int, str]]]
+#: A source, a destination, and the counts of what they were doing.
+Behaviour: TypeAlias = tuple[str, str, dict[str, float]]
 #: The labelled, the normal, the attack and the unlabelled data.
 _Data: TypeAlias = list[list[Source]]
 #: The format and the encoding of files.
@@ -95,7 +97,7 @@ class Detector:
     @staticmethod
     def train(spec: str, data: _Data, reading: _Reading, may_be_normal: bool) -> tuple[Detector, list[str]]: ...
     def updated(
-        self, columns: str, data: _Data, reading: _Reading, harmless: list[tuple[str, str, dict[str, float]]]
+        self, columns: str, data: _Data, reading: _Reading, harmless: list[Behaviour], are_alerts: bool
     ) -> tuple[tuple[Detector, str], list[str]]: ...
     def evaluate(self, columns: str, data: _Data, reading: _Reading) -> tuple[str, list[str]]: ...
     def detect(

@@ -19,6 +19,8 @@ Data: TypeAlias = Any
 #: The name of the column that labels from `y` become.
 LABEL = "label"
 
+_NORMAL_WORDS = {"normal", "benign"}
+
 #: What may be known of where an alert in a file comes from.
 _PLACE = ("time", "id", "host", "destination", "port", "pid", "program", "calls")
 
@@ -64,6 +66,35 @@ def may_hide_labels(part: _native.Source) -> bool:
     if isinstance(part, str):
         return False
     return all(name.removeprefix("column").isdigit() for name in part[0]) and any(isinstance(c, list) for c in part[1])
+
+
+def is_boolean(y: Any) -> bool:
+    return y is not None and (getattr(getattr(y, "dtype", None), "kind", None) or np.asarray(y).dtype.kind) == "b"
+
+
+def likely_labels(sources: list[_native.Source]) -> str | None:
+    """A column of a table that calls some rows normal and others something else."""
+    for names, columns, _ in (part for part in sources if not isinstance(part, str)):
+        for name, cells in zip(names, columns, strict=True):
+            words = {word.lower() for word in set(cells)} - {""} if isinstance(cells, list) else set()
+            if words & _NORMAL_WORDS and words - _NORMAL_WORDS:
+                return name
+    return None
+
+
+def harmless(false_alarms: pd.DataFrame) -> list[_native.Behaviour]:
+    """What the hosts were doing in these rows of a result."""
+    import pandas as pd
+
+    if not isinstance(false_alarms, pd.DataFrame) or not {"alert", "behaviour"} <= set(false_alarms.columns):
+        raise TypeError("false_alarms takes rows of detect's result; the records themselves go into normal=")
+    return [(known["source"], known["destination"], known["counts"]) for known in false_alarms["behaviour"].dropna()]
+
+
+def all_alerted(normal: list[_native.Source], false_alarms: pd.DataFrame) -> bool:
+    """Whether there is an alert for each normal record. Those of a file cannot be counted here."""
+    sizes = [part[2] for part in normal if not isinstance(part, str)]
+    return len(sizes) == len(normal) and 0 < sum(sizes) == len(false_alarms) and bool(false_alarms["alert"].all())
 
 
 def verdicts(columns: _native.Verdicts, rows: int | None, index: Any) -> pd.DataFrame:

@@ -70,11 +70,12 @@ impl Detector {
             let trained = match svids::Detector::train_from(&spec, inputs, control) {
                 Err(svids::Error::Input(error)) if may_be_normal && lacks_labels(&error) => {
                     let normal = [&inputs.labelled[..], &inputs.normal].concat();
-                    svids::Detector::train_from(
-                        &spec,
-                        &Inputs { labelled: Vec::new(), normal, ..inputs.clone() },
-                        control,
-                    )
+                    let as_normal = Inputs { labelled: Vec::new(), normal, ..inputs.clone() };
+                    svids::Detector::train_from(&spec, &as_normal, control).map_err(|second| match second {
+                        // Some of the data has labels, so the fault is that the rest has none.
+                        svids::Error::Input(second) if matches!(second.remedy(), Some(Remedy::Class)) => error.into(),
+                        second => second,
+                    })
                 }
                 trained => trained,
             };
@@ -90,10 +91,12 @@ impl Detector {
         data: Data<'_>,
         reading: Reading,
         harmless: Vec<(String, String, BTreeMap<String, f32>)>,
+        are_alerts: bool,
     ) -> Noted<(Self, String)> {
         let columns: ColumnSpec = from_json(columns)?;
-        let ((mut detector, report), notes) =
-            with_inputs(py, &data, &reading, |inputs, control| self.0.updated_from(inputs, &columns, control))?;
+        let ((mut detector, report), notes) = with_inputs(py, &data, &reading, |inputs, control| {
+            self.0.updated_by(inputs, &columns, are_alerts, control)
+        })?;
         for (source, destination, counts) in harmless {
             detector.allow_behaviour(&HarmlessBehaviour { source, destination, counts: Vec::from_iter(counts) });
         }

@@ -86,7 +86,8 @@ impl Progress<'_> {
 }
 
 impl Detection<'_> {
-    /// The verdicts and the notes. A bad row of a DataFrame is an error; a bad line of a file is left out and noted.
+    /// The verdicts and the notes. A bad row of a DataFrame is an error; a bad line of a file is left out and noted,
+    /// unless no line is left.
     pub fn run(&self, sources: &[View<'_>], options: Options, history: &mut History) -> Result<(Table, Vec<String>)> {
         let (options, drift) = (self.detector.schema().reading(options), self.detector.drift());
         let (table, notes, faults) = Default::default();
@@ -115,6 +116,10 @@ impl Detection<'_> {
             scored.map_err(explained)?;
         }
         let Progress { table, mut drift, mut notes, faults: (count, first), .. } = progress;
+        if let Some(first) = first.as_ref().filter(|_| table.lines.is_empty()) {
+            // An empty result would pass for a log without alerts.
+            return Err(explained(first.clone()));
+        }
         notes.extend(drift.finish().iter().map(ToString::to_string).chain(options.skipped.notes()));
         notes.extend(
             first.map(|first| format!("{count} records could not be scored; the first is {}", explained(first))),

@@ -131,7 +131,8 @@ impl Detector {
         self.updated_by(inputs, columns, false, control)
     }
 
-    pub(crate) fn updated_by(
+    /// As [`Detector::updated_from`]. With `are_alerts`, every normal record was an alert, and is no sample of what is usual.
+    pub fn updated_by(
         &self,
         inputs: &Inputs,
         columns: &ColumnSpec,
