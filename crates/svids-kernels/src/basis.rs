@@ -6,6 +6,8 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use svids_core::Row;
 
+use crate::binary::{self, BytePanels, Distances, Ones};
+use crate::bounds::MarkFar;
 use crate::function::KernelFunction;
 use crate::inner::{DoubleQuery, Inner};
 use crate::panels::{Panels, Push};
@@ -58,6 +60,8 @@ enum Store<T> {
 pub struct Basis<T> {
     kernel: Kernel,
     store: Store<T>,
+    /// The vectors again, for as long as all their values are 0 or 1 and the kernel is RBF.
+    bytes: Option<BytePanels<T>>,
     len: usize,
     cycles_per_value: f64,
     /// See [`Prepare::batched`].
@@ -72,6 +76,7 @@ pub struct Basis<T> {
 pub(crate) struct Scratch<T> {
     batch: Queries<T>,
     bases: Vec<Block<T>>,
+    ones: Ones,
     dots: Vec<f64>,
     tile: Vec<Block<T>>,
 }
@@ -107,7 +112,11 @@ impl<T: Real> Basis<T> {
             Layout::Panels(width) => Store::Panels(Panels::new(width, vectors.len())),
             Layout::Postings => Store::Postings(Postings::with_capacity_for(vectors)),
         };
-        Self { kernel, store, len: 0, cycles_per_value, batched: false, inner_only: false, isa: Isa::detect() }
+        let bytes = match layout {
+            Layout::Panels(width) if kernel.is_radial() && width <= binary::MAX_WIDTH => Some(BytePanels::new(width)),
+            _ => None,
+        };
+        Self { kernel, store, bytes, len: 0, cycles_per_value, batched: false, inner_only: false, isa: Isa::detect() }
     }
 
     /// Appends a vector. One that [needs `f64`](Kernel::needs_f64) belongs in a `Basis<f64>`; a query that needs it may
@@ -117,6 +126,11 @@ impl<T: Real> Basis<T> {
     /// If it has a column past the width of [`Layout::Panels`].
     pub fn push(&mut self, row: Row<'_>) {
         let row = self.kernel.narrow_row(row);
+        self.bytes = self.bytes.take().and_then(|mut bytes| {
+            let mut ones = Ones::default();
+            ones.list(self.isa, &[row], bytes.width).then(|| bytes.push(ones.of(0)))?;
+            Some(bytes)
+        });
         match &mut self.store {
             Store::Panels(panels) => self.isa.run(Push { panels, index: self.len, row }),
             Store::Postings(postings) => postings.push(self.kernel, row),
@@ -155,7 +169,7 @@ impl<T: Real> Basis<T> {
             Scratch::with(|scratch| {
                 for (queries, out) in queries.chunks(self.batch_size()).zip(out.chunks_mut(self.batch_size() * stride))
                 {
-                    self.batch(queries, first_block, scratch, &mut |block, tile| {
+                    self.batch(queries, first_block, &[], scratch, &mut |block, tile| {
                         for (values, out) in tile.chunks(tile.len() / queries.len()).zip(out.chunks_mut(stride)) {
                             out[block - first_block..][..values.len()].copy_from_slice(values);
                         }
@@ -177,23 +191,35 @@ impl<T: Real> Basis<T> {
         if matches!(self.store, Store::Postings(_)) { 1 } else { QUERIES }
     }
 
+    /// See [`MarkFar`]. An inverted index leaves `is_far` as it is.
+    pub(crate) fn mark_far(&self, queries: &[Row<'_>], reach: f64, is_far: &mut Vec<bool>) {
+        if let Store::Panels(panels) = &self.store {
+            self.isa.run(MarkFar { panels, reach, queries, is_far });
+        }
+    }
+
     /// Hands `sink` tiles of kernel values, each with the number of its first block. A tile holds the same few blocks
-    /// for one query after another, and is small enough to stay in the L1 cache.
+    /// for one query after another, and is small enough to stay in the L1 cache. Blocks that `skipped` marks may be left
+    /// out.
     pub(crate) fn batch(
         &self,
         queries: &[Row<'_>],
         first_block: usize,
+        skipped: &[bool],
         scratch: &mut Scratch<T>,
         sink: &mut dyn FnMut(usize, &mut [Block<T>]),
     ) {
-        let (Scratch { batch, bases, dots, tile }, kernel, radial) = (scratch, self.kernel, self.kernel.is_radial());
+        let (Scratch { batch, bases, ones, dots, tile }, kernel, radial) =
+            (scratch, self.kernel, self.kernel.is_radial());
         // Queries that need `f64` have a loop of their own. An empty row keeps their place in the batch.
         let (mut rows, mut doubles) = (Cow::Borrowed(queries), Vec::new());
         for (at, query) in queries.iter().enumerate().filter(|(_, query)| kernel.needs_f64(**query)) {
             rows.to_mut()[at] = Row::Dense(&[]);
             doubles.push((at, query.entries().collect::<Vec<_>>()));
         }
+        let bytes = self.bytes.as_ref().filter(|bytes| ones.list(self.isa, queries, bytes.width));
         let step = match &self.store {
+            _ if bytes.is_some() => (16 / queries.len()).max(1).next_multiple_of(BytePanels::<T>::BLOCKS),
             Store::Panels(panels) => {
                 self.isa.run(Prepare { kernel, panels, rows: &rows, batch, batched: self.batched });
                 (16 / queries.len()).max(1)
@@ -203,9 +229,16 @@ impl<T: Real> Basis<T> {
         tile.resize(tile.len().max(step * queries.len()), Block::splat(0.0));
         for block in (first_block..self.blocks()).step_by(step) {
             let span = block..self.blocks().min(block + step);
+            if skipped.get(span.clone()).is_some_and(|skipped| !skipped.contains(&false)) {
+                continue;
+            }
             let tile = &mut tile[..span.len() * queries.len()];
-            match &self.store {
-                Store::Panels(panels) => {
+            match (&self.store, bytes) {
+                (_, Some(vectors)) => {
+                    let queries = (0..queries.len()).map(|query| ones.of(query));
+                    self.isa.run(Distances { vectors, queries, blocks: span, out: tile })
+                }
+                (Store::Panels(panels), None) => {
                     let inner = Inner { isa: self.isa, radial, panels, batch };
                     for number in span.clone() {
                         let out = &mut tile[number - block..];
@@ -218,7 +251,7 @@ impl<T: Real> Basis<T> {
                         }
                     }
                 }
-                Store::Postings(postings) => {
+                (Store::Postings(postings), None) => {
                     let query = kernel.narrow_row(queries[0]);
                     self.isa.run(SparseQuery { postings, kernel, query, first_block: block, dots, tile })
                 }

@@ -22,21 +22,11 @@ impl<T: Real> SimdLoop<T> for KernelFunction<'_, T> {
         match self.kernel {
             Kernel::Linear => {}
             Kernel::Rbf { gamma } => {
-                let scale = splat(-gamma * LOG2_E);
                 map(
                     simd,
                     self.tile,
                     #[inline(always)]
-                    |inner: [V; GROUP]| {
-                        exp2(
-                            simd,
-                            each(
-                                inner,
-                                #[inline(always)]
-                                |v| v * scale,
-                            ),
-                        )
-                    },
+                    |inner: [V; GROUP]| rbf(simd, gamma, inner),
                 );
             }
             Kernel::Polynomial { gamma, coef0, degree } => {
@@ -87,7 +77,20 @@ impl<T: Real> SimdLoop<T> for KernelFunction<'_, T> {
 }
 
 /// The number of SIMD vectors that are evaluated side by side, so that their long dependency chains overlap.
-const GROUP: usize = 4;
+pub(crate) const GROUP: usize = 4;
+
+/// The RBF kernel's values at `squared_distances`.
+#[inline(always)]
+pub(crate) fn rbf<S: Simd, T: Real, V: SimdFloat<S, Element = T>>(
+    simd: S,
+    gamma: f64,
+    mut squared_distances: [V; GROUP],
+) -> [V; GROUP] {
+    for distance in &mut squared_distances {
+        *distance *= T::of(-gamma * LOG2_E);
+    }
+    exp2(simd, squared_distances)
+}
 
 #[inline(always)]
 fn each<V: Copy>(group: [V; GROUP], f: impl Fn(V) -> V) -> [V; GROUP] {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
-use crate::panels::{Bytes, Panels};
+use crate::panels::Panels;
 use crate::queries::{MicroTile, Queries};
 use crate::simd::SimdLoop;
 use crate::{Block, Isa, LANES, Real};
@@ -30,9 +30,6 @@ impl<T: Real> Inner<'_, T> {
     pub fn fill(&self, number: usize, bases: &mut Vec<Block<T>>, out: &mut [Block<T>], stride: usize) {
         let Self { isa, radial, panels, batch } = *self;
         let (columns, norms) = (number * panels.width..(number + 1) * panels.width, &panels.squared_norms[number]);
-        if let (Some(bytes), false) = (&panels.bytes, batch.binary.is_empty()) {
-            isa.run(BinaryDistances { bytes: &bytes[columns.clone()], norms, batch, out, stride });
-        }
         let (panel, zero) = (&panels.columns[columns], [Block::splat(0.0)]);
         bases.resize(bases.len().max(1 + batch.common.len()), zero[0]);
         bases[0] = if radial { *norms } else { zero[0] };
@@ -44,36 +41,6 @@ impl<T: Real> Inner<'_, T> {
             pass.add::<true, 1>(isa, &batch.differences[0], out);
             pass.add::<false, 2>(isa, &batch.products[1], out);
             pass.add::<false, 1>(isa, &batch.products[0], out);
-        }
-    }
-}
-
-/// Squared distances between rows of zeros and ones, from counts of the ones that they share.
-struct BinaryDistances<'a, T> {
-    bytes: &'a [Bytes],
-    norms: &'a Block<T>,
-    batch: &'a Queries<T>,
-    out: &'a mut [Block<T>],
-    stride: usize,
-}
-
-impl<T: Real> SimdLoop<T> for BinaryDistances<'_, T> {
-    type Output = ();
-
-    #[inline(always)]
-    fn run<S: Simd, V: SimdFloat<S, Element = T>>(self, _: S) {
-        let Self { bytes, norms, batch, out, stride } = self;
-        let norms = *norms;
-        for micro in &batch.binary {
-            let (mut shared, offset) = ([0_u8; LANES], batch.values[micro.values[0]]);
-            for column in &batch.columns[micro.columns.clone()] {
-                for (shared, byte) in shared.iter_mut().zip(&bytes[*column as usize].0) {
-                    *shared = shared.wrapping_add(*byte);
-                }
-            }
-            for ((out, norm), shared) in out[micro.results[0] * stride].0.iter_mut().zip(&norms.0).zip(shared) {
-                *out = *norm + offset - T::from(shared) * T::of(2.0);
-            }
         }
     }
 }

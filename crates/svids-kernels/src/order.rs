@@ -4,9 +4,10 @@ use fearless_simd::prelude::*;
 use rayon::prelude::*;
 use svids_core::Row;
 
-use crate::Isa;
+use crate::bounds::{MAX_WIDTH, are_far_apart};
 use crate::pattern::pattern;
 use crate::simd::SimdLoop;
+use crate::{Isa, Kernel};
 
 /// The rows whose sort keys one thread computes at a time.
 const SHARE: usize = 2048;
@@ -28,6 +29,49 @@ pub fn order_by_pattern<'a>(count: usize, row: &(dyn Fn(usize) -> Row<'a> + Sync
         keys.par_sort_unstable();
     }
     keys.into_iter().map(|key| key as u32 as usize).collect()
+}
+
+/// [`order_by_pattern`], unless nearly all rows lie out of each other's reach under `kernel`. Then it is the order of the
+/// leaves of a k-d tree (Bentley, 1975), so that [a product](crate::Product::skipping_far) can pass over far rows.
+pub fn order_for_solving<'a>(kernel: Kernel, count: usize, row: &(dyn Fn(usize) -> Row<'a> + Sync)) -> Vec<usize> {
+    let mut order = order_by_pattern(count, row);
+    if count >= SHARE && are_far_apart(kernel, count, row, 128) {
+        split_by_column(&mut order, row, 0);
+    }
+    order
+}
+
+/// Splits `order` at the mean of the column that varies most in a sample, and then each part. The splits are stable.
+fn split_by_column<'a>(order: &mut [usize], row: &(dyn Fn(usize) -> Row<'a> + Sync), depth: usize) {
+    const LEAF: usize = 32;
+    const MAX_DEPTH: usize = 64;
+    if order.len() <= LEAF || depth == MAX_DEPTH {
+        return;
+    }
+    let sample = order.iter().step_by(order.len().div_ceil(if order.len() > 8 * LEAF { 32 } else { 12 }));
+    let (count, mut moments) = (sample.len() as f64, Vec::new());
+    for sampled in sample.map(|at| row(*at)) {
+        moments.resize(moments.len().max(sampled.width().min(MAX_WIDTH)), [0.0; 2]);
+        for (column, value) in sampled.nonzeros().take_while(|(column, _)| *column < MAX_WIDTH) {
+            let ([sum, squares], value) = (&mut moments[column], f64::from(value));
+            (*sum, *squares) = (*sum + value, *squares + value * value);
+        }
+    }
+    let spread = |[sum, squares]: &[f64; 2]| squares - sum * sum / count;
+    let widest = moments.iter().enumerate().max_by(|a, b| spread(a.1).total_cmp(&spread(b.1)));
+    let Some((column, [sum, _])) = widest else { return };
+    let is_below = |at: &usize| {
+        let row = row(*at);
+        let place = row.columns().map_or(Some(column), |columns| columns.binary_search(&(column as u32)).ok());
+        place.and_then(|place| row.values().get(place)).map_or(0.0, |value| f64::from(*value)) < sum / count
+    };
+    let (below, above): (Vec<usize>, Vec<usize>) = order.iter().copied().partition(is_below);
+    let (left, right) = order.split_at_mut(below.len());
+    left.copy_from_slice(&below);
+    right.copy_from_slice(&above);
+    if !below.is_empty() && !above.is_empty() {
+        rayon::join(|| split_by_column(left, row, depth + 1), || split_by_column(right, row, depth + 1));
+    }
 }
 
 /// Fills the upper half of each key, whose lower half is a row's number.

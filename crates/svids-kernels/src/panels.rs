@@ -7,10 +7,6 @@ use crate::pattern::{is_integral, pattern, set_bits};
 use crate::simd::SimdLoop;
 use crate::{Block, LANES, Real};
 
-#[derive(Debug, Clone, Copy)]
-#[repr(align(64))]
-pub(crate) struct Bytes(pub [u8; LANES]);
-
 #[derive(Debug, Clone)]
 pub(crate) struct Panels<T> {
     pub width: usize,
@@ -19,14 +15,12 @@ pub(crate) struct Panels<T> {
     pub squared_norms: Vec<Block<T>>,
     /// Whether every vector is made of small integers.
     pub integral: bool,
-    /// A copy of `columns` in bytes, kept for as long as every value is 0 or 1.
-    pub bytes: Option<Vec<Bytes>>,
 }
 
 impl<T: Real> Panels<T> {
     pub fn new(width: usize, capacity: usize) -> Self {
         let columns = Vec::with_capacity(capacity.div_ceil(LANES) * width);
-        Self { width, columns, squared_norms: Vec::new(), integral: true, bytes: Some(Vec::new()) }
+        Self { width, columns, squared_norms: Vec::new(), integral: true }
     }
 }
 
@@ -47,16 +41,10 @@ impl<T: Real> SimdLoop<T> for Push<'_, T> {
         if lane == 0 {
             panels.columns.resize((panel + 1) * panels.width, Block::splat(0.0));
             panels.squared_norms.push(Block::splat(0.0));
-            panels.bytes.iter_mut().for_each(|bytes| bytes.resize(panels.columns.len(), Bytes([0; LANES])));
         }
         let blocks = &mut panels.columns[panel * panels.width..];
         let mut store = |squared_norm: f64, (column, value): (usize, f64)| {
             blocks[column].0[lane] = T::of(value);
-            match &mut panels.bytes {
-                Some(bytes) if value == 1.0 => bytes[panel * panels.width + column].0[lane] = 1,
-                Some(_) => panels.bytes = None,
-                None => {}
-            }
             squared_norm + value * value
         };
         let mut squared_norm = 0.0;

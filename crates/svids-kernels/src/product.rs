@@ -2,13 +2,14 @@ use fearless_simd::prelude::*;
 use rayon::prelude::*;
 use svids_core::Row;
 
-use crate::basis::{MIN_PARALLEL_CYCLES, Scratch};
+use crate::basis::{MIN_PARALLEL_CYCLES, QUERIES, Scratch};
+use crate::bounds::{are_far_apart, reach};
 use crate::linear::{add_scaled, dot};
 use crate::simd::SimdLoop;
 use crate::{Basis, Block, Kernel, LANES, Real, order_by_pattern, prefetch};
 
 /// Partial sums kept for each result, whatever the vector width, so that the order of addition is fixed.
-const PARTS: usize = 16;
+pub(crate) const PARTS: usize = 16;
 
 /// The most queries that a thread takes at a time.
 const MAX_SHARE: usize = 1024;
@@ -93,6 +94,22 @@ impl Product {
         Self { outputs, engine }
     }
 
+    /// Lets an RBF product leave out values under a thousandth of the precision's epsilon, where the `vectors` that it
+    /// was made of lie far apart. It pays for vectors and rows in the order of [`order_for_solving`]. What is left out
+    /// depends on a row's neighbours in that order.
+    ///
+    /// [`order_for_solving`]: crate::order_for_solving
+    pub fn skipping_far(mut self, kernel: Kernel, vectors: &[Row<'_>]) -> Self {
+        if are_far_apart(kernel, vectors.len(), |at| vectors[at], 20) {
+            match &mut self.engine {
+                Engine::Single(sums) => sums.reach = reach::<f32>(kernel),
+                Engine::Double(sums) => sums.reach = reach::<f64>(kernel),
+                Engine::Weights(_) => {}
+            }
+        }
+        self
+    }
+
     /// The sums for `count` rows, which `row` supplies by number: all outputs of one row, then of the next.
     pub fn apply<'a>(&self, count: usize, row: &(dyn Fn(usize) -> Row<'a> + Sync)) -> Vec<f64> {
         if count < 3 || matches!(self.engine, Engine::Weights(_)) {
@@ -118,9 +135,9 @@ impl Product {
             Engine::Double(kernel_sums) => kernel_sums.apply(count, row, None),
             Engine::Weights(weights) => {
                 let width = weights.len() / self.outputs;
-                in_shares(count, self.outputs, 50.0 * self.outputs as f64, row, &|rows, out| {
-                    for (row, out) in rows.iter().zip(out.chunks_mut(self.outputs)) {
-                        let row = Kernel::Linear.narrow_row(*row);
+                in_shares(count, self.outputs, 50.0 * self.outputs as f64, 16, &|first, out| {
+                    for (at, out) in (first..).zip(out.chunks_mut(self.outputs)) {
+                        let row = Kernel::Linear.narrow_row(row(at));
                         for (out, weights) in out.iter_mut().zip(weights.chunks(width.max(1))) {
                             *out = dot(row, weights);
                         }
@@ -131,22 +148,21 @@ impl Product {
     }
 }
 
-/// Runs `work` on shares of the rows and of the results, in parallel where that pays.
-fn in_shares<'a>(
+/// Runs `work` on shares of the results, each with the number of its first row, in parallel where that pays. A share is
+/// a `multiple` of some rows.
+pub(crate) fn in_shares(
     count: usize,
     outputs: usize,
     cycles_per_row: f64,
-    row: &(dyn Fn(usize) -> Row<'a> + Sync),
-    work: &(dyn Fn(&[Row<'a>], &mut [f64]) + Sync),
+    multiple: usize,
+    work: &(dyn Fn(usize, &mut [f64]) + Sync),
 ) -> Vec<f64> {
     let mut results = vec![0.0; count * outputs];
     let min_share = (MIN_PARALLEL_CYCLES / cycles_per_row).ceil() as usize;
     let share =
         if count <= min_share { count } else { count.div_ceil(8 * rayon::current_num_threads()).max(min_share) };
-    let share = share.next_multiple_of(16).clamp(16, MAX_SHARE);
-    let run = |(number, out): (usize, &mut [f64])| {
-        work(&(number * share..).take(out.len() / outputs).map(row).collect::<Vec<_>>(), out);
-    };
+    let share = share.next_multiple_of(multiple).clamp(multiple, MAX_SHARE);
+    let run = |(number, out): (usize, &mut [f64])| work(number * share, out);
     if count <= share {
         run((0, &mut results));
     } else {
@@ -161,6 +177,8 @@ pub(crate) struct KernelSums<T> {
     pub basis: Basis<T>,
     coefficients: Vec<Block<T>>,
     outputs: usize,
+    /// The squared distance beyond which values may be left out.
+    reach: Option<f64>,
 }
 
 /// Changes a row's kernel values, which start at the given block, before they are summed.
@@ -176,7 +194,7 @@ impl<T: Real> KernelSums<T> {
                 block.0[vector % LANES] = T::of(*coefficient);
             }
         }
-        Self { basis, coefficients: blocks, outputs }
+        Self { basis, coefficients: blocks, outputs, reach: None }
     }
 
     pub fn apply<'a>(
@@ -185,10 +203,13 @@ impl<T: Real> KernelSums<T> {
         row: &(dyn Fn(usize) -> Row<'a> + Sync),
         transform: Option<Transform<'_, T>>,
     ) -> Vec<f64> {
-        let work = |rows: &[Row<'_>], results: &mut [f64]| {
-            Scratch::with(|scratch| self.sum(rows, transform, scratch, results))
+        let work = |first: usize, results: &mut [f64]| {
+            let rows: Vec<_> = (first..).take(results.len() / self.outputs).map(row).collect();
+            Scratch::with(|scratch| self.sum(&rows, transform, scratch, results))
         };
-        in_shares(count, self.outputs, self.basis.cycles_per_query(), row, &work)
+        // What is left out depends on the batches, so those must not depend on the threads.
+        let multiple = if self.reach.is_some() { QUERIES } else { 16 };
+        in_shares(count, self.outputs, self.basis.cycles_per_query(), multiple, &work)
     }
 
     fn sum(
@@ -199,14 +220,20 @@ impl<T: Real> KernelSums<T> {
         results: &mut [f64],
     ) {
         let (outputs, size) = (self.outputs, self.basis.batch_size());
-        let mut sums = Vec::new();
+        let (mut sums, mut is_far) = (Vec::new(), Vec::new());
         for (number, (queries, results)) in rows.chunks(size).zip(results.chunks_mut(size * outputs)).enumerate() {
             // The rows lie scattered, so those of the next batch are fetched while this one is computed.
             let next = &rows[number * size + queries.len()..];
             let mut next = next[..size.min(next.len())].chunks(size.div_ceil(self.basis.blocks().max(1)));
             sums.clear();
-            sums.resize(results.len(), Parts([0.0; PARTS]));
-            self.basis.batch(queries, 0, scratch, &mut |block, tile| {
+            sums.resize(results.len(), Parts::default());
+            if let Some(reach) = self.reach {
+                self.basis.mark_far(queries, reach, &mut is_far);
+                if !is_far.is_empty() && !is_far.contains(&false) {
+                    continue;
+                }
+            }
+            self.basis.batch(queries, 0, &is_far, scratch, &mut |block, tile| {
                 for values in next.next().into_iter().flatten().map(|row| row.values()) {
                     prefetch(&values[..values.len().min(PREFETCHED_VALUES)]);
                 }
@@ -222,14 +249,22 @@ impl<T: Real> KernelSums<T> {
     }
 }
 
-#[derive(Clone, Copy)]
+/// The partial sums of one result.
+#[derive(Clone, Copy, Default)]
 #[repr(align(64))]
-struct Parts([f64; PARTS]);
+pub(crate) struct Parts([f64; PARTS]);
 
 impl Parts {
+    #[inline(always)]
+    pub fn add<T: Real>(&mut self, parts: [T; PARTS]) {
+        for (sum, part) in self.0.iter_mut().zip(parts) {
+            *sum += part.into();
+        }
+    }
+
     /// Adds pairwise, which makes a shorter dependency chain than adding in sequence.
     #[inline]
-    fn total(&self) -> f64 {
+    pub fn total(&self) -> f64 {
         let quarter = |at: usize| (self.0[at] + self.0[at + 4]) + (self.0[at + 8] + self.0[at + 12]);
         (quarter(0) + quarter(2)) + (quarter(1) + quarter(3))
     }
@@ -266,9 +301,7 @@ impl<T: Real> SimdLoop<T> for Accumulate<'_, T> {
                         }
                         part.store_slice(parts);
                     }
-                    for (sum, part) in sums[query * outputs + output].0.iter_mut().zip(parts) {
-                        *sum += part.into();
-                    }
+                    sums[query * outputs + output].add(parts);
                 }
             }
         }

@@ -19,8 +19,6 @@ enum Form {
     Dot,
     /// `|x|² + |z|² - 2x·z`. It skips the query's zeros but suffers cancellation unless the norm is small.
     Expanded,
-    /// The expanded form where all values are 0 or 1, so that `x·z` is a count that fits a byte.
-    Binary,
     /// The shifted expansion `|z - c|² + |r|² - 2r·z`, where `c` holds the query's ones and `r = x - c`. Only `r` can
     /// cause cancellation. Adjacent queries with the same ones share the first term.
     Shifted,
@@ -50,7 +48,6 @@ pub(crate) struct Queries<T> {
     /// Single queries, then pairs.
     pub differences: [Vec<MicroTile>; 2],
     pub products: [Vec<MicroTile>; 2],
-    pub binary: Vec<MicroTile>,
     pub columns: Vec<u32>,
     pub values: Vec<T>,
     /// The most columns of one query.
@@ -145,7 +142,7 @@ impl<T: Real> Prepare<'_, T> {
             batch.columns.extend(set_bits(word, *ones));
         }
         let (all, ones) = (start..batch.columns.len(), batch.columns.len() - rest.end);
-        let (mut constant, mut waiting) = (0, [const { None::<MicroTile> }; 5]);
+        let (mut constant, mut waiting) = (0, [const { None::<MicroTile> }; 4]);
         for query in queries {
             let (row, at) = (self.rows[query], batch.values.len());
             batch.values.push(T::default());
@@ -162,7 +159,6 @@ impl<T: Real> Prepare<'_, T> {
                 choose(self.kernel, self.panels, self.batched, &batch.values[at + 1..], ones, batch.outside[query]);
             batch.values[at] = T::of(offset);
             let (columns, base) = match form {
-                Form::Binary => (all.clone(), 0),
                 Form::Dot | Form::Expanded => {
                     batch.values.resize(at + 1 + all.len(), T::of(1.0));
                     (all.clone(), 0)
@@ -180,9 +176,7 @@ impl<T: Real> Prepare<'_, T> {
             }
             let mut micro = MicroTile { results: [query; 2], columns, values: [at; 2], base };
             batch.longest = batch.longest.max(micro.columns.len());
-            if form == Form::Binary {
-                batch.binary.push(micro);
-            } else if let Some(MicroTile { results, values, .. }) = waiting[form as usize].take() {
+            if let Some(MicroTile { results, values, .. }) = waiting[form as usize].take() {
                 (micro.results[0], micro.values[0]) = (results[0], values[0]);
                 batch.lists(form == Form::Difference)[1].push(micro);
             } else {
@@ -207,9 +201,6 @@ fn choose<T: Real>(
     outside: f64,
 ) -> (Form, f64) {
     let Kernel::Rbf { gamma } = kernel else { return (Form::Dot, 0.0) };
-    if panels.bytes.is_some() && rest.is_empty() && ones < 256 && outside == 0.0 {
-        return (Form::Binary, ones as f64);
-    }
     let values = rest.iter().map(|value| -> f64 { (*value).into() });
     let of_rest = values.clone().map(|value| value * value).sum::<f64>() + outside;
     let (of_all, max_norm) = (of_rest + ones as f64, if T::EPSILON > 1e-10 { 2.0 } else { 1e3 });
@@ -226,7 +217,7 @@ fn choose<T: Real>(
 impl<T: Real> Queries<T> {
     fn clear(&mut self) {
         let lists = self.differences.iter_mut().chain(&mut self.products);
-        lists.chain([&mut self.common, &mut self.binary]).for_each(Vec::clear);
+        lists.chain([&mut self.common]).for_each(Vec::clear);
         self.columns.clear();
         self.values.clear();
         self.outside.clear();
