@@ -8,6 +8,12 @@ use crate::distinct::Distinct;
 use crate::qp::{self, Gram, Matrix, Variable};
 use crate::{Error, Fit, Svc};
 
+/// With fewer free variables, a fit is quick, and what the tolerance left open in the last two outweighs their trend.
+const MIN_FREE_TO_EXTRAPOLATE: usize = 500;
+
+/// A coefficient that has changed by fewer tolerances than this shows no trend.
+const NOISE: f64 = 10.0;
+
 /// Fits C-SVC at several costs. Each fit goes on from the coefficients and gradients of the one before, which is
 /// quickest when the costs rise. See [`Svc::path`].
 #[derive(Debug, Clone)]
@@ -19,6 +25,9 @@ pub struct CostPath<'a> {
     distinct: Distinct,
     /// The last solution, with its [`qp::Outcome::norm`].
     last: Option<(Vec<Variable>, f64)>,
+    /// The coefficients of the solution before that, with its C.
+    earlier: Option<(Vec<f64>, f64)>,
+    prepared: Option<qp::Prepared>,
 }
 
 /// The optimum at one cost of a path: a row's decision value is `Σ_j coefficients[j] K(row, j) + bias`.
@@ -54,7 +63,7 @@ impl Svc {
     pub fn path(self, set: TrainingSet<'_>) -> Result<CostPath<'_>, Error> {
         let set = TrainingSet { rows: self.kernel.narrow(set.rows), ..set };
         let distinct = by_label(Some(&set.rows), set.rows.len(), &set)?;
-        Ok(CostPath { svc: self, rows: set.rows, gram: None, distinct, last: None })
+        Ok(CostPath { svc: self, rows: set.rows, gram: None, distinct, last: None, earlier: None, prepared: None })
     }
 
     /// As [`Svc::path`], with the symmetric matrix of the kernel's values among the rows of `set` at hand.
@@ -63,7 +72,15 @@ impl Svc {
         Gram::new(gram.view())?;
         DataError::check_length("rows", gram.nrows(), set.rows.len())?;
         let distinct = by_label(None, gram.nrows(), &set)?;
-        Ok(CostPath { svc: self, rows: set.rows, gram: Some(gram), distinct, last: None })
+        Ok(CostPath {
+            svc: self,
+            rows: set.rows,
+            gram: Some(gram),
+            distinct,
+            last: None,
+            earlier: None,
+            prepared: None,
+        })
     }
 }
 
@@ -89,21 +106,52 @@ impl CostPath<'_> {
 
     /// Solves at cost `c`. Also returns the factor on the last solution, if that is all that has changed.
     fn advance(&mut self, c: f64) -> Result<(&[Variable], qp::Outcome, Option<f64>), Error> {
-        let (ratio, last) = (c / std::mem::replace(&mut self.svc.c, c), self.last.take());
+        let (last_c, last, earlier) = (std::mem::replace(&mut self.svc.c, c), self.last.take(), self.earlier.take());
         let penalty = self.svc.penalty()?;
         let (mut variables, carried, scale) = match last {
             Some((mut variables, norm)) => {
-                let scale = self.rescale(&mut variables, &penalty, ratio);
-                (variables, scale * norm, Some(scale))
+                let latest: Vec<f64> = variables.iter().map(|v| v.alpha).collect();
+                let scale = self.rescale(&mut variables, &penalty, c / last_c);
+                let is_extrapolated = scale > 1.0
+                    && earlier.is_some_and(|(earlier, earlier_c)| {
+                        self.extrapolate(
+                            &mut variables,
+                            [&earlier, &latest],
+                            (c - last_c) / (last_c - earlier_c),
+                            scale,
+                        )
+                    });
+                self.earlier = Some((latest, last_c));
+                if is_extrapolated { (variables, f64::INFINITY, None) } else { (variables, scale * norm, Some(scale)) }
             }
             None => (penalty.variables(&self.distinct.points, 1)?, f64::INFINITY, None),
         };
         let gram = self.gram.as_ref().and_then(|gram| Some(Gram::unchecked(gram.as_slice()?, gram.nrows())));
         let matrix = gram.as_ref().map_or(Matrix::Kernel(self.svc.kernel, &self.rows), Matrix::Gram);
         let start: Vec<f64> = variables.iter().map(|v| v.alpha).collect();
-        let outcome = qp::resume(matrix, &mut variables, &self.svc.settings, carried)?;
+        let outcome = qp::resume(matrix, &mut variables, &self.svc.settings, carried, &mut self.prepared)?;
         let scale = scale.filter(|_| variables.iter().map(|v| v.alpha).eq(start));
         Ok((&self.last.insert((variables, outcome.norm)).0, outcome, scale))
+    }
+
+    /// Continues the line through the last two solutions by `step` times their difference, if that is likely to beat
+    /// their `scale`d one, which `variables` holds. Returns whether it did.
+    ///
+    /// While no variable meets or leaves a bound, the solution is linear in C (Hastie, Rosset, Tibshirani and Zhu, 2004).
+    /// Where most support vectors are at a bound, too many do for the line to be a guide.
+    fn extrapolate(&self, variables: &mut [Variable], [earlier, latest]: [&[f64]; 2], step: f64, scale: f64) -> bool {
+        let free = variables.iter().filter(|v| v.is_free()).count();
+        let is_guide = free >= MIN_FREE_TO_EXTRAPOLATE && 2 * free >= latest.iter().filter(|a| **a != 0.0).count();
+        if !(is_guide && step > 0.0 && step < 2.0 * scale) {
+            return false;
+        }
+        let noise = NOISE * self.svc.settings.tolerance * self.svc.c.min(1.0);
+        let trend = |change: f64| if change.abs() > noise { change } else { 0.0 };
+        qp::move_free(
+            variables,
+            latest.iter().zip(earlier).map(|(latest, earlier)| latest + step * trend(latest - earlier)),
+        );
+        true
     }
 
     /// Moves a solution to the bounds of `penalty`, whose C is `ratio` times its own. Returns the factor on it.

@@ -70,11 +70,14 @@ impl Screening<'_> {
         let (mut held, mut is_held) = (sample, vec![false; len]);
         let (mut sums, mut noise, mut steps) = (vec![0.0; len], 0.0, 0);
         for round in 0.. {
-            let changes = held
-                .iter()
-                .zip(&fit.coefficients)
-                .map(|(row, new)| (*row, new - std::mem::replace(&mut coefficients[*row], *new)));
-            noise += self.add_to(&mut sums, &changes.filter(|(_, change)| *change != 0.0).collect::<Vec<_>>())?;
+            // Only changes are written, so that most pages of the coefficients never take memory.
+            let mut changes = Vec::new();
+            for (row, new) in held.iter().zip(&fit.coefficients) {
+                if coefficients[*row] != *new {
+                    changes.push((*row, new - std::mem::replace(&mut coefficients[*row], *new)));
+                }
+            }
+            noise += self.add_to(&mut sums, &changes)?;
             steps += fit.report.steps;
             let margin = |row: usize| [-1.0, 1.0][(self.class)(row)] * (sums[row] + fit.model.bias());
             let outside = (0..len).filter(|row| !is_held[*row] && self.weight(*row) > 0.0);

@@ -14,8 +14,8 @@ use crate::{Error, Stop};
 const FIRST_SHARE: f64 = 1.0 / 6.0;
 
 /// A subproblem is solved until its gap is its parent's divided by one of these: at the top level, at a lower level,
-/// and where it holds only some of the free variables.
-const GAP_REDUCTION: [f64; 3] = [12.0, 4.0, 3.0];
+/// where it holds only some of the free variables, and where those are neighbours.
+const GAP_REDUCTION: [f64; 4] = [12.0, 4.0, 3.0, 8.0];
 
 /// A subproblem whose target gap is within this many tolerances is solved to the tolerance, which saves a round. The
 /// first factor is for a working set with little room beside the free variables, and the second for one with plenty.
@@ -51,9 +51,15 @@ impl Solver<'_> {
                 }
                 continue;
             };
-            let selected = selector.select(set, &kkt, size);
+            let by_neighbourhood = size < kkt.free() && self.is_coupled_by_distance(set)?;
+            let selected = if by_neighbourhood {
+                self.select_neighbourhood(set, &kkt, size)?
+            } else {
+                selector.select(set, &kkt, size)
+            };
             let mut subproblem: Vec<Variable> = selected.iter().map(|at| set[*at]).collect();
-            let (steps, reduction) = (self.steps, GAP_REDUCTION[if size < kkt.free() { 2 } else { depth.min(1) }]);
+            let kind = if size < kkt.free() { 2 + usize::from(by_neighbourhood) } else { depth.min(1) };
+            let (steps, reduction) = (self.steps, GAP_REDUCTION[kind]);
             // If the last working set left no bad violator outside, this one probably holds all that matter.
             let ample = size >= kkt.free() + kkt.free() / 4;
             let to_the_end =

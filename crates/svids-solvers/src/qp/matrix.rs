@@ -3,7 +3,10 @@ use std::borrow::Cow;
 use ndarray::ArrayView2;
 use rayon::prelude::*;
 use svids_core::{Control, DataError, Row, Rows};
-use svids_kernels::{Basis, Block, Kernel, LANES, Layout, Precision, Product, Real, order_by_pattern};
+use svids_kernels::{
+    Basis, BinaryRows, Block, BytePanels, Kernel, LANES, Layout, Precision, Product, Real, TruncatedMatrix,
+    order_for_solving,
+};
 
 use super::Variable;
 use crate::Error;
@@ -16,6 +19,11 @@ const COPIED_VALUES: usize = 1 << 19;
 
 /// For no more rows than this, laying out the support vectors takes longer than the plain sums.
 const FEW_TARGETS: usize = 4;
+
+/// The rows whose products with some `sources` are computed between two checks for cancellation.
+fn rows_between_checks(sources: usize) -> usize {
+    (VALUES_BETWEEN_CHECKS / sources).max(1 << 12)
+}
 
 /// A square matrix of finite kernel values.
 pub(crate) struct Gram<'a> {
@@ -53,13 +61,22 @@ impl<'a> Gram<'a> {
 pub(crate) enum Matrix<'a> {
     Kernel(Kernel, &'a Rows<'a>),
     Gram(&'a Gram<'a>),
+    /// This and the next stand in for a kernel and its rows during a solve.
+    Binary(&'a BinaryRows),
+    /// The stored values serve in `f32`, and the kernel and its rows in `f64`.
+    Truncated(&'a TruncatedMatrix, Kernel, &'a Rows<'a>),
 }
 
 impl<'a> Matrix<'a> {
+    pub fn is_radial(self) -> bool {
+        matches!(self, Self::Kernel(Kernel::Rbf { .. }, _) | Self::Binary(_) | Self::Truncated(..))
+    }
+
     pub fn diagonal(self, row: usize) -> f64 {
         match self {
             Self::Kernel(kernel, rows) => kernel.diagonal(rows.row(row)),
             Self::Gram(gram) => gram.row(row)[row],
+            Self::Binary(_) | Self::Truncated(..) => 1.0,
         }
     }
 
@@ -68,6 +85,7 @@ impl<'a> Matrix<'a> {
         let of = |v: &Variable| match self {
             Self::Kernel(kernel, rows) => kernel.magnitude(rows.row(v.row)),
             Self::Gram(gram) => gram.row(v.row)[v.row].abs(),
+            Self::Binary(_) | Self::Truncated(..) => 1.0,
         };
         variables.iter().map(of).fold(0.0, f64::max)
     }
@@ -82,8 +100,8 @@ impl<'a> Matrix<'a> {
     /// The positions of `variables` in the order in which their rows are cheapest to compute with.
     pub fn order(self, variables: &[Variable]) -> Vec<usize> {
         match self {
-            Self::Kernel(_, rows) => order_by_pattern(variables.len(), &|at| rows.row(variables[at].row)),
-            Self::Gram(_) => (0..variables.len()).collect(),
+            Self::Kernel(kernel, rows) => order_for_solving(kernel, variables.len(), &|at| rows.row(variables[at].row)),
+            _ => (0..variables.len()).collect(),
         }
     }
 
@@ -111,6 +129,18 @@ impl<'a> Matrix<'a> {
                 sums.par_chunks_mut(share).zip(targets.par_chunks(share)).for_each(add);
                 Ok(sums)
             }
+            Self::Binary(rows) => {
+                let mut sums = Vec::with_capacity(targets.len());
+                for part in targets.chunks(rows_between_checks(sources.len())) {
+                    control.check()?;
+                    sums.extend(rows.product(precision, part, sources));
+                }
+                Ok(sums)
+            }
+            Self::Truncated(values, ..) if precision == Precision::Single => Ok(values.product(targets, sources)),
+            Self::Truncated(_, kernel, rows) => {
+                Self::Kernel(kernel, rows).product(precision, targets, sources, control)
+            }
             // The linear kernel lays nothing out, and its weight vector is cheaper than many plain sums.
             Self::Kernel(kernel, rows)
                 if targets.len() <= FEW_TARGETS
@@ -130,8 +160,9 @@ impl<'a> Matrix<'a> {
                 for sources in sources.chunks(COPIED_VALUES.checked_div(copied).map_or(usize::MAX, |n| n.max(1024))) {
                     let (vectors, coefficients): (Vec<_>, Vec<_>) =
                         sources.iter().map(|(j, c)| (rows.row(*j), *c)).unzip();
-                    let product = Product::new(kernel, precision, &vectors, &coefficients, 1);
-                    let step = (VALUES_BETWEEN_CHECKS / sources.len()).max(1024);
+                    let product =
+                        Product::new(kernel, precision, &vectors, &coefficients, 1).skipping_far(kernel, &vectors);
+                    let step = rows_between_checks(sources.len());
                     for (part, sums) in targets.chunks(step).zip(sums.chunks_mut(step)) {
                         control.check()?;
                         let terms = product.apply_in_order(part.len(), &|at| rows.row(part[at]));
@@ -152,13 +183,18 @@ impl<'a> Matrix<'a> {
                     values.extend(columns.iter().map(|column| row[*column]));
                 }
             }
-            Self::Kernel(kernel, all) => {
+            Self::Kernel(kernel, all) | Self::Truncated(_, kernel, all) => {
                 let [queries, vectors] = [rows, columns].map(|at| at.iter().map(|at| all.row(*at)).collect::<Vec<_>>());
                 let basis = Basis::<f64>::of(kernel, &vectors);
                 let mut padded = vec![Block::splat(0.0); rows.len() * basis.blocks()];
                 basis.fill(&queries, 0, &mut padded);
                 for row in padded.chunks(basis.blocks().max(1)) {
                     values.extend_from_slice(&Block::flat(row)[..columns.len()]);
+                }
+            }
+            Self::Binary(all) => {
+                for row in rows {
+                    values.extend(all.product(Precision::Double, columns, &[(*row, 1.0)]));
                 }
             }
         }
@@ -170,7 +206,15 @@ impl<'a> Matrix<'a> {
         let indices = variables.iter().map(|v| v.row);
         match self {
             Self::Gram(gram) => Square::Gram(gram, indices.collect()),
-            Self::Kernel(kernel, rows) => {
+            Self::Binary(rows) => Square::Binary(rows, rows.panels(indices.clone()), indices.collect()),
+            Self::Truncated(values, ..) if T::EPSILON > f64::EPSILON => {
+                let (members, mut places) = (indices.collect::<Vec<_>>(), vec![0; values.size()]);
+                members.iter().zip(1..).for_each(|(row, place)| places[*row] = place);
+                let first = |at: &usize| places[members[*at]] as usize - 1;
+                let repeats = (0..members.len()).filter(|at| first(at) != *at).map(|at| (at, first(&at))).collect();
+                Square::Truncated { values, members, places, repeats }
+            }
+            Self::Kernel(kernel, rows) | Self::Truncated(_, kernel, rows) => {
                 let members: Vec<_> = indices.map(|row| rows.row(row)).collect();
                 Square::Kernel(Basis::of(kernel, &members), members)
             }
@@ -182,6 +226,15 @@ impl<'a> Matrix<'a> {
 pub(crate) enum Square<'a, T> {
     Kernel(Basis<T>, Vec<Row<'a>>),
     Gram(&'a Gram<'a>, Vec<usize>),
+    Binary(&'a BinaryRows, BytePanels<T>, Vec<usize>),
+    Truncated {
+        values: &'a TruncatedMatrix,
+        members: Vec<usize>,
+        /// Each row's place among the members, from 1, or 0 if it has none.
+        places: Vec<u32>,
+        /// The other places of rows that have several, as in regression, each with the one in `places`.
+        repeats: Vec<(usize, usize)>,
+    },
 }
 
 impl<T: Real> Square<'_, T> {
@@ -214,6 +267,23 @@ impl<T: Real> Square<'_, T> {
         match self {
             Self::Kernel(basis, members) => {
                 basis.fill(&wanted.iter().map(|at| members[*at]).collect::<Vec<_>>(), 0, out)
+            }
+            Self::Binary(rows, panels, members) => {
+                let stride = members.len().div_ceil(LANES);
+                let fill = |(at, out): (&usize, &mut [Block<T>])| rows.fill(panels, &[members[*at]], out);
+                wanted.par_iter().zip(out.par_chunks_mut(stride)).with_min_len(1 + 2048 / stride).for_each(fill);
+            }
+            Self::Truncated { values, members, places, repeats } => {
+                // Values of rows that are not members land in the first entry, which saves a branch.
+                let mut row = vec![T::default(); 1 + members.len().next_multiple_of(LANES)];
+                for (at, out) in wanted.iter().zip(out.chunks_mut(members.len().div_ceil(LANES))) {
+                    row.fill(T::default());
+                    for (other, value) in values.row(members[*at]) {
+                        row[places[*other as usize] as usize] = T::from(*value);
+                    }
+                    repeats.iter().for_each(|(place, same)| row[1 + place] = row[1 + same]);
+                    Block::flat_mut(out).copy_from_slice(&row[1..]);
+                }
             }
             Self::Gram(gram, members) => {
                 let stride = members.len().div_ceil(LANES);

@@ -8,6 +8,7 @@ mod cache;
 mod decomposition;
 mod linear;
 mod matrix;
+mod prepared;
 mod repair;
 mod select;
 mod sizing;
@@ -20,7 +21,8 @@ use svids_kernels::Precision;
 
 use self::linear::LinearMethod;
 pub(crate) use self::matrix::{Gram, Matrix};
-pub(crate) use self::repair::{follow_bounds, repair, rescaled};
+pub(crate) use self::prepared::Prepared;
+pub(crate) use self::repair::{follow_bounds, move_free, repair, rescaled};
 use self::solver::Solver;
 use self::variable::Kkt;
 pub(crate) use self::variable::{Variable, pair_step};
@@ -50,16 +52,17 @@ pub(crate) struct Outcome {
 
 /// Solves from the variables' coefficients, which must be feasible. The first group's variables come first.
 pub(crate) fn solve(matrix: Matrix<'_>, variables: &mut [Variable], settings: &Settings) -> Result<Outcome, Error> {
-    resume(matrix, variables, settings, f64::INFINITY)
+    resume(matrix, variables, settings, f64::INFINITY, &mut None)
 }
 
 /// As [`solve`], but reuses the variables' gradients unless `carried`, their [`Outcome::norm`], shows them to be too
-/// inexact.
+/// inexact. `prepared` is kept for the next solve on the same matrix and rows.
 pub(crate) fn resume(
     matrix: Matrix<'_>,
     variables: &mut [Variable],
     settings: &Settings,
     carried: f64,
+    prepared: &mut Option<Prepared>,
 ) -> Result<Outcome, Error> {
     let narrowed;
     let matrix = match matrix {
@@ -74,26 +77,9 @@ pub(crate) fn resume(
     }
     // A parallel step that starts inside the thread pool wakes fewer threads, and there are many short ones.
     rayon::scope(|_| {
-        // Every subproblem inherits this order.
-        let (first, second) = variables.split_at(variables.partition_point(|v| !v.second));
-        let mut order = matrix.order(first);
-        order.extend(matrix.order(second).into_iter().map(|at| first.len() + at));
-        let swaps = swaps_into(order);
-        swaps.iter().enumerate().for_each(|(at, other)| variables.swap(at, *other));
-        let outcome = solve_in_order(matrix, variables, settings, carried);
-        swaps.iter().enumerate().rev().for_each(|(at, other)| variables.swap(at, *other));
-        outcome
+        let prepared = prepared.get_or_insert_with(|| Prepared::new(matrix, variables, settings));
+        prepared.solve(matrix, variables, |matrix, variables| solve_in_order(matrix, variables, settings, carried))
     })
-}
-
-/// For each position in turn, the one to swap it with, so that position `i` ends up with what was at `order[i]`.
-fn swaps_into(mut order: Vec<usize>) -> Vec<usize> {
-    for at in 0..order.len() {
-        while order[at] < at {
-            order[at] = order[order[at]];
-        }
-    }
-    order
 }
 
 fn norm(variables: &[Variable]) -> f64 {

@@ -52,3 +52,18 @@ pub(crate) fn follow_bounds(variables: &mut [Variable]) {
 pub(crate) fn rescaled(v: &Variable, scaled: f64, was_bounded: bool) -> f64 {
     if was_bounded { v.lower + v.upper } else { scaled.clamp(v.lower, v.upper) }
 }
+
+/// Moves the free variables of a feasible C-SVC start to their `guesses`, as far as it stays feasible. This leaves the
+/// gradients out of date.
+pub(crate) fn move_free(variables: &mut [Variable], guesses: impl Iterator<Item = f64>) {
+    let before: Vec<f64> = variables.iter().map(|v| v.alpha).collect();
+    for (v, guess) in variables.iter_mut().zip(guesses).filter(|(v, _)| v.is_free()) {
+        v.shift(guess - v.alpha);
+    }
+    // What the bounds cut off is shared among the free variables, in proportion to their room.
+    let missing: f64 = variables.iter().zip(before).map(|(v, before)| before - v.alpha).sum();
+    let room = |v: &Variable| (v.upper - v.alpha).min(v.alpha - v.lower);
+    let share = (missing / variables.iter().map(room).sum::<f64>()).clamp(-1.0, 1.0);
+    variables.iter_mut().filter(|v| v.is_free()).for_each(|v| v.shift(share * room(v)));
+    repair(variables, 0.0);
+}

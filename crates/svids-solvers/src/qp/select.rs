@@ -1,4 +1,14 @@
-use super::variable::{Kkt, Variable, tie_breaker};
+use rayon::prelude::*;
+
+use super::solver::Solver;
+use super::variable::{Kkt, SHARE, Variable, tie_breaker};
+use crate::Error;
+
+/// A working set of this size is too large for SMO under the default budget, and is decomposed further.
+const MIN_SAMPLED_SIZE: usize = 10_000;
+
+/// The share of a neighbourhood that is chosen by distance. The rest are the worst violators, wherever they lie.
+const NEAR_SHARE: f64 = 0.85;
 
 /// Selects the working sets of one problem, round after round.
 #[derive(Default)]
@@ -9,7 +19,7 @@ pub(super) struct Selector {
 }
 
 impl Selector {
-    /// The positions, in ascending order, of at most `size` variables most worth solving together.
+    /// The positions, in ascending order, of about `size` variables most worth solving together.
     ///
     /// The free variables come first. If they are too many, some of the last round's stay in their place: with no
     /// overlap, successive working sets undo each other's work.
@@ -32,32 +42,60 @@ impl Selector {
     }
 }
 
+impl Solver<'_> {
+    /// The positions, in ascending order, of about `size` variables: mostly the violators nearest to the worst one.
+    ///
+    /// Under the RBF kernel, the directions along which SMO is slowest join near rows, so a working set that cannot hold
+    /// all free variables should hold neighbours.
+    pub(super) fn select_neighbourhood(&self, set: &[Variable], kkt: &Kkt, size: usize) -> Result<Vec<usize>, Error> {
+        let biases = kkt.biases();
+        let violation = |v: &Variable| v.violation(v.gradient - biases[v.group()]);
+        let worst = set.iter().max_by(|a, b| violation(a).total_cmp(&violation(b))).map(|v| (v.row, 1.0));
+        let (places, rows): (Vec<_>, Vec<_>) =
+            set.iter().enumerate().filter(|(_, v)| violation(v) > 0.0).map(|(at, v)| (at, v.row)).unzip();
+        let values = self.matrix.product(self.precision, &rows, worst.as_slice(), self.control)?;
+        let mut keys = vec![0; set.len()];
+        for (at, value) in places.into_iter().zip(values) {
+            keys[at] = u64::from((value as f32).to_bits()) << 32 | u64::from(tie_breaker(at));
+        }
+        let least = least_of_top(keys.clone(), (size as f64 * NEAR_SHARE) as usize).max(1);
+        Ok(top(set, kkt, size, |at| keys[at] >= least))
+    }
+}
+
 /// The `preferred` variables, then the worst KKT violators, then those nearest to violating. Each side of each group's
 /// bias gets a share, so that pairs can form.
-fn top(set: &[Variable], kkt: &Kkt, size: usize, preferred: impl Fn(usize) -> bool) -> Vec<usize> {
+fn top(set: &[Variable], kkt: &Kkt, size: usize, preferred: impl Fn(usize) -> bool + Sync) -> Vec<usize> {
     const PREFERRED: u64 = 1 << 63;
     let biases = kkt.biases();
-    // Each variable's side, and a unique key that orders by violation, with the top bit set if it is preferred.
-    let (sides, keys): (Vec<u8>, Vec<u64>) = (set.iter().enumerate())
-        .map(|(at, v)| {
-            let excess = v.gradient - biases[v.group()];
-            let rises = v.in_up() & (!v.in_low() | (excess > 0.0));
-            let bits = (excess as f32).to_bits() ^ u32::from(!rises) << 31;
-            let ordered = bits ^ ((bits as i32 >> 31) as u32 | 1 << 31);
-            let key = u64::from(preferred(at)) << 63 | u64::from(ordered >> 1) << 32 | u64::from(tie_breaker(at));
-            (2 * u8::from(v.second) + u8::from(rises), key)
-        })
-        .unzip();
+    // A variable's side, and a unique key that orders by violation, with the top bit set if it is preferred.
+    let rank = |(at, v): (usize, &Variable)| {
+        let excess = v.gradient - biases[v.group()];
+        let rises = v.in_up() & (!v.in_low() | (excess > 0.0));
+        let bits = (excess as f32).to_bits() ^ u32::from(!rises) << 31;
+        let ordered = bits ^ ((bits as i32 >> 31) as u32 | 1 << 31);
+        let key = u64::from(preferred(at)) << 63 | u64::from(ordered >> 1) << 32 | u64::from(tie_breaker(at));
+        (2 * u8::from(v.second) + u8::from(rises), key)
+    };
+    let (mut sides, mut keys) = (Vec::new(), Vec::new());
+    set.par_iter().enumerate().with_min_len(SHARE).map(rank).unzip_into_vecs(&mut sides, &mut keys);
 
-    let side_count = if set.last().is_some_and(|v| v.second) { 4 } else { 2 };
+    // The size of a large working set need not be exact, so its limits come from a sample.
+    let (side_count, step) =
+        (if set.last().is_some_and(|v| v.second) { 4 } else { 2 }, if size >= MIN_SAMPLED_SIZE { 7 } else { 1 });
     let quota = (size / 8 / side_count).max(1);
     let mut by_side: [Vec<u64>; 4] = Default::default();
-    sides.iter().zip(&keys).for_each(|(side, key)| by_side[usize::from(*side)].push(key & !PREFERRED));
-    let side_least = by_side.map(|keys| least_of_top(keys, quota));
-    let least = least_of_top(keys.clone(), size - side_count * quota);
-    (0..set.len())
-        .filter(|at| (keys[*at] >= least) | (keys[*at] & !PREFERRED >= side_least[usize::from(sides[*at])]))
-        .collect()
+    sides.iter().zip(&keys).step_by(step).for_each(|(side, key)| by_side[usize::from(*side)].push(key & !PREFERRED));
+    let side_least = by_side.map(|keys| least_of_top(keys, quota / step));
+    let least = least_of_top(keys.iter().copied().step_by(step).collect(), (size - side_count * quota) / step);
+    // Every position is written and then kept or not, because a branch could not be predicted.
+    let (mut selected, mut count) = (vec![0; set.len()], 0);
+    for (at, (key, side)) in keys.into_iter().zip(sides).enumerate() {
+        selected[count] = at;
+        count += usize::from((key >= least) | (key & !PREFERRED >= side_least[usize::from(side)]));
+    }
+    selected.truncate(count);
+    selected
 }
 
 /// The least of the `count` largest keys.

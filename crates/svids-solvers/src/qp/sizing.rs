@@ -1,9 +1,9 @@
 //! How large a working set should be.
 
-use svids_kernels::{Kernel, LANES, Precision};
+use svids_kernels::{LANES, Precision};
 
 use super::solver::Solver;
-use super::{Kkt, Matrix, Variable};
+use super::{Kkt, Variable};
 use crate::Error;
 
 /// The most variables that SMO is given when kernel values are cheap. Their gradient then stays in the L1 cache.
@@ -12,8 +12,12 @@ const SMALL_SMO_SIZE: usize = 1024;
 /// With more free variables than this, the rows that SMO caches do not fit the processor's caches.
 const MANY_FREE: usize = 3000;
 
-/// Where each free variable overlaps with fewer others than this, a step seldom needs a row a second time.
-const FEW_NEIGHBOURS: f64 = 8.0;
+/// With more free variables than this, a cheap RBF value is computed again sooner than it is read from memory, and
+/// small working sets beat one that holds them all.
+const MAX_CACHED_FREE: usize = 1500;
+
+/// The least sum of a free variable's kernel values with the others at which working sets of neighbours pay.
+const MANY_NEIGHBOURS: f64 = 200.0;
 
 /// Roughly the processor cycles that an SMO step takes among `size` variables.
 pub(super) fn cycles_per_step(size: usize) -> f64 {
@@ -35,8 +39,8 @@ impl Solver<'_> {
         let mut fitting = (values / (free + free / 4).max(1)).min(self.max_smo_size).max(safe);
         // The more a kernel value costs, the more it pays to compute it only once, in one large SMO subproblem.
         let preferred = (SMALL_SMO_SIZE as f64 * (self.cycles_per_value / 4.0).clamp(1.0, 32.0)) as usize;
-        if preferred < 2 * SMALL_SMO_SIZE && free > MANY_FREE && self.neighbours(set)? < FEW_NEIGHBOURS {
-            fitting = fitting.min(preferred);
+        if self.matrix.is_radial() && preferred < 2 * SMALL_SMO_SIZE && free > MAX_CACHED_FREE {
+            fitting = fitting.min(SMALL_SMO_SIZE);
         }
         let is_entering = |v: &&Variable| !v.is_free() & (v.in_up() == (v.gradient > biases[v.group()]));
         let entering = if 3 * free > preferred { set.iter().filter(is_entering).count() } else { 0 };
@@ -58,16 +62,16 @@ impl Solver<'_> {
         Ok(Some(size.min(len * 3 / 4)))
     }
 
-    /// The mean sum of a free variable's RBF kernel values with all free ones, from a sample.
-    fn neighbours(&self, set: &[Variable]) -> Result<f64, Error> {
-        if !matches!(self.matrix, Matrix::Kernel(Kernel::Rbf { .. }, _)) {
-            return Ok(f64::INFINITY);
+    /// Whether the kernel is RBF and a free variable overlaps with many others, judged by a sample.
+    pub(super) fn is_coupled_by_distance(&self, set: &[Variable]) -> Result<bool, Error> {
+        if !self.matrix.is_radial() {
+            return Ok(false);
         }
         let free: Vec<usize> = set.iter().filter(|v| v.is_free()).map(|v| v.row).collect();
-        let step = free.len() / 256 + 2;
+        let step = free.len() / 128 + 2;
         let sample: Vec<_> = free.iter().step_by(step).map(|row| (*row, 1.0)).collect();
         let others: Vec<_> = free.iter().copied().skip(step / 2).step_by(step).collect();
         let sum: f64 = self.matrix.product(self.precision, &others, &sample, self.control)?.iter().sum();
-        Ok(1.0 + sum * free.len() as f64 / (sample.len() * others.len()) as f64)
+        Ok(1.0 + sum * free.len() as f64 / (sample.len() * others.len()) as f64 >= MANY_NEIGHBOURS)
     }
 }

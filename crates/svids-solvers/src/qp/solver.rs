@@ -43,6 +43,8 @@ impl<'a> Solver<'a> {
             Matrix::Kernel(kernel, rows) if !variables.iter().any(|v| kernel.needs_f64(rows.row(v.row))) => {
                 Precision::needed(kernel, magnitude, typical_bound, settings.tolerance)
             }
+            Matrix::Binary(rows) => Precision::needed(rows.kernel(), magnitude, typical_bound, settings.tolerance),
+            Matrix::Truncated(_, kernel, _) => Precision::needed(kernel, magnitude, typical_bound, settings.tolerance),
             _ => Precision::Double,
         };
         Ok(Self {

@@ -1,4 +1,10 @@
+use std::hint::select_unpredictable;
+
+use rayon::prelude::*;
 use svids_kernels::sweep::MIN_CURVATURE;
+
+/// The variables that one thread scans at a time.
+pub(super) const SHARE: usize = 1 << 14;
 
 /// One coefficient of the quadratic program.
 #[derive(Debug, Clone, Copy, Default)]
@@ -40,6 +46,14 @@ impl Variable {
         self.in_up() & self.in_low()
     }
 
+    /// By how much it violates the KKT conditions, given its `gradient` less the bias. This is negative at a bound that
+    /// the gradient pushes against.
+    #[inline]
+    pub fn violation(&self, gradient: f64) -> f64 {
+        let up = if self.in_up() { gradient } else { f64::NEG_INFINITY };
+        up.max(if self.in_low() { -gradient } else { f64::NEG_INFINITY })
+    }
+
     /// Adds `change`. A result within rounding error of a bound is set to the bound.
     pub fn shift(&mut self, change: f64) {
         let moved = self.alpha + change;
@@ -71,25 +85,44 @@ struct Group {
     free_sum: f64,
 }
 
+impl Group {
+    const EMPTY: Self = Self { up: f64::NEG_INFINITY, low: f64::INFINITY, free: 0, free_sum: 0.0 };
+
+    fn of(variables: &[Variable]) -> Self {
+        let mut group = Self::EMPTY;
+        for v in variables {
+            // One branch that is seldom taken is faster than a branch on the bound, which cannot be predicted.
+            if (v.gradient > group.up) & v.in_up() {
+                group.up = v.gradient;
+            }
+            if (v.gradient < group.low) & v.in_low() {
+                group.low = v.gradient;
+            }
+            group.free += usize::from(v.is_free());
+            group.free_sum += select_unpredictable(v.is_free(), v.gradient, 0.0);
+        }
+        group
+    }
+
+    fn join(self, other: Self) -> Self {
+        let (free, free_sum) = (self.free + other.free, self.free_sum + other.free_sum);
+        Self { up: self.up.max(other.up), low: self.low.min(other.low), free, free_sum }
+    }
+}
+
 impl Kkt {
     pub fn of(variables: &[Variable]) -> Self {
         let (first, second) = variables.split_at(variables.partition_point(|v| !v.second));
         Self([first, second].map(|variables| {
-            let mut group = Group { up: f64::NEG_INFINITY, low: f64::INFINITY, free: 0, free_sum: 0.0 };
-            for v in variables {
-                // One branch that is seldom taken is faster than a branch on the bound, which cannot be predicted.
-                if (v.gradient > group.up) & v.in_up() {
-                    group.up = v.gradient;
-                }
-                if (v.gradient < group.low) & v.in_low() {
-                    group.low = v.gradient;
-                }
-                if v.is_free() {
-                    group.free += 1;
-                    group.free_sum += v.gradient;
-                }
+            match variables.len() > SHARE {
+                true => variables
+                    .par_chunks(SHARE)
+                    .map(Group::of)
+                    .collect::<Vec<_>>()
+                    .into_iter()
+                    .fold(Group::EMPTY, Group::join),
+                false => Group::of(variables),
             }
-            group
         }))
     }
 
