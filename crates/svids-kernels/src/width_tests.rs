@@ -6,7 +6,7 @@ use svids_core::{Row, Rows, seeded};
 
 use crate::product::KernelSums;
 use crate::sweep::{AddScaled, Dot, Gradient, Step};
-use crate::{Block, Isa, Kernel, Real};
+use crate::{BinaryRows, Block, Isa, Kernel, Precision, Real};
 
 /// The bits of everything that the loops compute from one seeded problem.
 fn results<T: Real>(isa: Isa) -> Vec<u64> {
@@ -66,7 +66,20 @@ fn double_results<T: Real>(isa: Isa) -> Vec<u64> {
     sums.concat().into_iter().map(f64::to_bits).collect()
 }
 
+/// The bits of products among rows of zeros and ones.
+fn binary_results(isa: Isa) -> Vec<u64> {
+    let mut rng = seeded(5);
+    let rows =
+        Rows::dense(600, 70, (0..600 * 70).map(|_| f32::from(rng.random_bool(0.2))).collect::<Vec<_>>()).unwrap();
+    let (all, terms): (Vec<_>, Vec<_>) = (0..600).map(|row| (row, (row, rng.random_range(-9.0..9.0)))).unzip();
+    let mut binary = BinaryRows::new(Kernel::Rbf { gamma: 0.05 }, &rows, &all).unwrap();
+    binary.isa = isa;
+    let sums = [Precision::Single, Precision::Double].map(|precision| binary.product(precision, &all[..20], &terms));
+    sums.concat().into_iter().map(f64::to_bits).collect()
+}
+
 fn assert_same(a: Isa, b: Isa) {
+    assert_eq!(binary_results(a), binary_results(b));
     assert_eq!(results::<f32>(a), results::<f32>(b));
     assert_eq!(results::<f64>(a), results::<f64>(b));
     assert_eq!(double_results::<f32>(a), double_results::<f32>(b));

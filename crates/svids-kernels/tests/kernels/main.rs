@@ -1,6 +1,7 @@
 //! The vectorised kernels against their definitions in plain `f64`.
 
 mod precision;
+mod solving;
 
 use ndarray::{Array2, array};
 use proptest::prelude::*;

@@ -7,6 +7,7 @@ mod limits;
 mod linear;
 #[cfg(feature = "linfa")]
 mod linfa;
+mod many_free;
 mod multiclass;
 mod precision;
 mod regression;
