@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use hashbrown::HashMap;
 use rayon::prelude::*;
 use svids_core::Progress;
+use svids_kernels::Kernel;
 
 use super::calibrate::{Folds, Solved};
 use super::pairwise::slot;
@@ -15,6 +16,10 @@ use crate::distinct::Point;
 use crate::probability::Sigmoid;
 use crate::qp::Matrix;
 use crate::{Error, Report, Settings, Stop};
+
+/// The steps that a pair with the linear kernel is given on a tile. One that needs more is ill-conditioned, and starts
+/// again from its rows, which the methods for that kernel need.
+const LINEAR_TILE_STEPS: u64 = 500;
 
 /// One pair's solution.
 pub(super) struct Pair {
@@ -119,7 +124,18 @@ impl Problem<'_> {
             Point { start: self.starts.get(at).map_or(0.0, |start| start[slot(own, a + b - own)]), ..point }
         };
         let (points, penalty) = (&places.iter().map(point).collect::<Vec<_>>(), self.penalty);
-        let solution = penalty.separate(matrix, points, b, settings)?;
+        let is_trial = tile.is_some()
+            && matches!(self.matrix, Matrix::Kernel(Kernel::Linear, _))
+            && settings.max_steps.is_none_or(|steps| steps > LINEAR_TILE_STEPS);
+        let trial = is_trial.then(|| Settings {
+            max_steps: Some(LINEAR_TILE_STEPS),
+            accept_unconverged: false,
+            ..settings.clone()
+        });
+        let solution = match penalty.separate(matrix, points, b, trial.as_ref().unwrap_or(settings)) {
+            Err(Error::NotConverged(_)) if is_trial => return self.solve_pair(classes, None, settings),
+            solution => solution?,
+        };
         let solved = Solved { matrix, penalty, points, places: &places, positive: b, solution: &solution };
         let sigmoid = self.folds.as_ref().map(|folds| solved.sigmoid(folds, settings)).transpose()?;
         let mut support = Vec::with_capacity(solution.coefficients.iter().filter(|c| **c != 0.0).count());

@@ -58,6 +58,54 @@ fn sparse_rows_reach_the_optimum() {
     assert_optimal(&fit, &rows, &labels, &[1.0; 1200]);
 }
 
+/// Fits [`texts`] whose rows were changed by `edit`, within far fewer steps than SMO would take.
+fn assert_solves_edited_texts(mut edit: impl FnMut(&mut Vec<u32>, &mut Vec<f32>)) {
+    let ((texts, labels), mut rows) = (texts(600), Rows::new_sparse(3001));
+    for text in texts.iter() {
+        let (mut columns, mut values) = (text.columns().unwrap().to_vec(), text.values().to_vec());
+        edit(&mut columns, &mut values);
+        rows.push(Row::Sparse { columns: &columns, values: &values }).unwrap();
+    }
+    let fit = fit_where_smo_cannot(1.0, 3000, &set(&rows, &labels));
+    assert_optimal(&fit, &rows, &labels, &[1.0; 600]);
+}
+
+#[test]
+fn sparse_rows_with_an_unscaled_dense_column_reach_the_optimum() {
+    let mut rng = seeded(14);
+    assert_solves_edited_texts(|columns, values| {
+        columns.push(3000);
+        values.push(rng.random_range(0.0..3000.0));
+    });
+}
+
+#[test]
+fn sparse_columns_of_very_different_scales_reach_the_optimum() {
+    assert_solves_edited_texts(|columns, values| {
+        values.iter_mut().zip(&*columns).for_each(|(value, column)| *value *= 10_f32.powi(*column as i32 % 6 - 2));
+    });
+}
+
+#[test]
+fn small_classes_of_unscaled_rows_reach_the_optimum() {
+    let (mut rng, classes) = (seeded(15), (0..90).map(|row| row % 6).collect::<Vec<usize>>());
+    let value = |(_, column): (usize, usize)| rng.random_range(-1.0..1.0_f32) * 4_f32.powi(column as i32 - 2);
+    let rows: Rows<'_> = Array2::from_shape_fn((90, 8), value).into();
+    let fit = Svc::new(Kernel::Linear).fit_multiclass(&rows, &classes, None).unwrap();
+    assert!(fit.reports.iter().all(|report| report.steps < 5000), "{:?}", fit.reports);
+    for ([a, b], terms) in fit.model.pairwise().machines() {
+        let members: Vec<usize> = (0..90).filter(|row| [a, b].contains(&classes[*row])).collect();
+        let mut all = [0.0; 90];
+        terms.iter().for_each(|(vector, alpha)| all[fit.support[*vector]] = *alpha);
+        let coefficients: Vec<f64> = members.iter().map(|row| all[*row]).collect();
+        let signs: Vec<f64> = members.iter().map(|row| Label::from(classes[*row] == b).sign()).collect();
+        let sums = times_kernel(Kernel::Linear, &rows.select(&members), &coefficients);
+        let gradient: Vec<f64> = signs.iter().zip(sums).map(|(sign, sum)| sign - sum).collect();
+        assert!(gap(&coefficients, &signs, &gradient) <= 1.001e-3);
+        assert_close(coefficients.iter().sum(), 0.0, 1e-10);
+    }
+}
+
 #[test]
 fn the_other_formulations_match_a_precomputed_kernel() {
     for (rows, labels) in [clouds(13, 500, 3), texts(500)] {

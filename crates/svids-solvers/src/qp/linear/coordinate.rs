@@ -21,7 +21,7 @@ const USUAL_PASSES: f64 = 30.0;
 const MAX_PASSES: f64 = 2000.0;
 
 /// Roughly the processor cycles that SMO would take for each pair of free variables. Having spent as many, coordinate
-/// descent leaves an ill-conditioned problem to SMO.
+/// descent leaves an ill-conditioned problem to Newton's method.
 const SMO_CYCLES_PER_PAIR: f64 = 40.0;
 
 /// How many steps ahead a row is prefetched. Its coordinate is read that much earlier again.
@@ -44,8 +44,8 @@ struct Coordinate<'a> {
     cycles: f64,
 }
 
-/// Returns the number of passes.
-pub(super) fn solve(problem: &Problem<'_>, variables: &mut [Variable]) -> Result<u64, Error> {
+/// Returns the number of passes, and whether they converged.
+pub(super) fn solve(problem: &Problem<'_>, variables: &mut [Variable]) -> Result<(u64, bool), Error> {
     let coordinate = |v: &Variable| {
         let row = Kernel::Linear.narrow_row(problem.row(v));
         let cycles = cycles_per_row(row.values().iter().filter(|value| **value != 0.0).count() as f64);
@@ -61,6 +61,7 @@ pub(super) fn solve(problem: &Problem<'_>, variables: &mut [Variable]) -> Result
     let (mut active, mut rng): (Vec<usize>, _) = ((0..count).collect(), seeded(0));
     let (mut passes, mut last_worst, mut last_full_worst) = (0, f64::INFINITY, f64::INFINITY);
     let (pass_cycles, mut cycles, mut max_cycles) = (all.iter().map(|c| c.cycles).sum::<f64>(), 0.0, f64::INFINITY);
+    let mut solved = false;
     while penalty > 0.0 && cycles < max_cycles && problem.poll(passes)? {
         passes += 1;
         let (full, mut worst, mut free) = (active.len() == count, 0.0_f64, 0.0);
@@ -98,6 +99,7 @@ pub(super) fn solve(problem: &Problem<'_>, variables: &mut [Variable]) -> Result
         }
         let converged = worst <= 0.25 * problem.tolerance;
         if full && converged {
+            solved = true;
             break;
         } else if full {
             last_full_worst = worst;
@@ -107,5 +109,5 @@ pub(super) fn solve(problem: &Problem<'_>, variables: &mut [Variable]) -> Result
         last_worst = worst;
     }
     variables.iter_mut().zip(all).for_each(|(v, coordinate)| *v = coordinate.variable);
-    Ok(passes)
+    Ok((passes, solved))
 }

@@ -18,7 +18,7 @@ const MIN_DENSE_ROWS: usize = 8;
 
 /// The least pivot, as a share of its diagonal entry or of `sigma`. It keeps the system definite where no variable of a
 /// group is free or columns are collinear.
-const MIN_PIVOT: f64 = 1e-12;
+pub(super) const MIN_PIVOT: f64 = 1e-12;
 
 pub(super) struct Hessian {
     /// `Σ x_i x_i'` over the variables that are `included`. Only its lower triangle is kept right.

@@ -3,8 +3,10 @@
 //! SMO is faster on easy problems, so it runs first, and one of these takes over if that is taking long. Its result is
 //! usually optimal already. SMO then checks the KKT conditions and does whatever is left, as for any other kernel.
 
+mod conjugate;
 mod coordinate;
 mod hessian;
+mod inexact;
 mod newton;
 mod problem;
 
@@ -13,7 +15,6 @@ use svids_kernels::{Kernel, Layout};
 
 use self::problem::Problem;
 use super::matrix::Matrix;
-use super::repair::repair;
 use super::variable::Variable;
 use crate::{Error, Settings};
 
@@ -57,14 +58,19 @@ impl<'a> LinearMethod<'a> {
         let mut order: Vec<usize> = (0..variables.len()).collect();
         order.sort_unstable_by_key(|at| (variables[*at].second, variables[*at].row, *at));
         let mut solved: Vec<Variable> = order.iter().map(|at| variables[*at]).collect();
-        let steps =
-            if self.sparse { coordinate::solve(&problem, &mut solved) } else { newton::solve(&problem, &mut solved) }?;
-        if !solved.iter().all(|v| v.alpha.is_finite()) {
+        let is_finite = |variables: &[Variable]| variables.iter().all(|v| v.alpha.is_finite());
+        let steps = match self.sparse.then(|| coordinate::solve(&problem, &mut solved)).transpose()? {
+            None => newton::solve(&problem, &mut solved)?,
+            Some((passes, false)) if is_finite(&solved) => {
+                problem.repair(&mut solved);
+                inexact::solve(&problem, &mut solved, passes)?
+            }
+            Some((passes, _)) => passes,
+        };
+        if !is_finite(&solved) {
             return Ok(steps);
         }
-        let (first, second) = solved.split_at_mut(variables.partition_point(|v| !v.second));
-        repair(first, problem.sums[0]);
-        repair(second, problem.sums[1]);
+        problem.repair(&mut solved);
         // A method that was defeated by rounding must not undo SMO's progress.
         if problem.dual(&solved) > problem.dual(variables) {
             order.into_iter().zip(solved).for_each(|(at, v)| variables[at] = v);

@@ -26,89 +26,136 @@ const MAX_NEWTON_STEPS: u64 = 60;
 /// The most evaluations in a line search.
 const MAX_EVALUATIONS: usize = 60;
 
-/// One proximal step, on the variables that were not shrunk.
-struct Newton<'a> {
+/// The state between proximal steps.
+pub(super) struct Proximal<'a> {
     problem: &'a Problem<'a>,
-    variables: Vec<Variable>,
+    pub variables: &'a mut [Variable],
+    /// `w`, and then each group's bias.
+    primal: Vec<f64>,
+    /// `Σ a_i x_i - w`, and then each group's excess over its required sum.
+    pub residual: Vec<f64>,
+    pub sigma: f64,
+    /// The largest violation of the KKT conditions after the last step.
+    pub worst: f64,
+}
+
+/// One proximal step, on the variables that were not shrunk.
+pub(super) struct Newton<'a> {
+    problem: &'a Problem<'a>,
+    pub variables: Vec<Variable>,
     /// The coefficients before clipping.
     unclipped: Vec<f64>,
-    sigma: f64,
-    /// `w`, and then each group's bias.
+    pub sigma: f64,
     primal: &'a mut [f64],
-    /// `Σ a_i x_i - w`, and then each group's excess over its required sum.
-    residual: &'a mut [f64],
-    hessian: Hessian,
+    pub residual: &'a mut [f64],
+}
+
+/// What a Newton step found.
+pub(super) struct Step {
+    /// The rate at which the objective began to fall.
+    pub slope: f64,
+    /// Whether any variable reached or left a bound.
+    pub crossed: bool,
 }
 
 /// Roughly the processor cycles for `count` variables whose rows have `nonzeros` values in `width` columns.
 pub(super) fn cycles(count: f64, width: f64, nonzeros: f64) -> f64 {
     let (hessian, passes) = (0.25 * count * width * nonzeros, 30.0 * count * (60.0 + 1.5 * nonzeros));
-    let factorisations = (40.0 + width / 4.0) * (30_000.0 + width * width * (50.0 + width / 20.0));
+    // Setting up an update of the Hessian takes less for very few rows.
+    let setup = (200.0 * count).min(30_000.0);
+    let factorisations = (40.0 + width / 4.0) * (setup + width * width * (50.0 + width / 20.0));
     hessian + passes + factorisations
 }
 
 /// Returns the number of Newton steps.
 pub(super) fn solve(problem: &Problem<'_>, variables: &mut [Variable]) -> Result<u64, Error> {
-    let (mut primal, mut residual) =
-        ([problem.weights(variables), vec![0.0; 2]].concat(), vec![0.0; problem.width + 2]);
-    let set_gradients = |variables: &mut [Variable], primal: &[f64]| {
-        let projections = problem.project(variables, primal);
-        variables.iter_mut().zip(projections).for_each(|(v, projection)| v.gradient = v.linear - projection);
-    };
-    set_gradients(variables, &primal);
-    let total_bound: f64 = variables.iter().map(|v| v.upper - v.lower).sum();
-    let total = |of: fn(&Variable) -> f64| variables.iter().map(|v| of(v).abs()).sum::<f64>();
-    // An unfinished start can have gradients far larger than those at the optimum, which are of the order of `p`.
-    let sizes = [total(|v| v.gradient), total(|v| v.linear)].into_iter().filter(|size| *size > 0.0);
-    let total_gradient = sizes.reduce(f64::min).unwrap_or(1.0);
-    let (mut sigma, mut worst, mut steps) = (FIRST_SIGMA * total_bound / total_gradient, f64::INFINITY, 0);
+    let (mut proximal, mut steps) = (Proximal::new(problem, variables), 0);
     for _ in 0..MAX_PROXIMAL_STEPS {
-        // Shrinking: a variable that is pushed against its bound by more than the worst violation will hardly move.
-        let active: Vec<usize> =
-            (0..variables.len()).filter(|at| violation(&variables[*at], variables[*at].gradient) >= -worst).collect();
-        let mut newton = Newton {
-            problem,
-            variables: active.iter().map(|at| variables[*at]).collect(),
-            unclipped: active.iter().map(|at| variables[*at].alpha + sigma * variables[*at].gradient).collect(),
-            sigma,
-            primal: &mut primal,
-            residual: &mut residual,
-            hessian: Hessian::new(problem.width, active.len()),
-        };
-        newton.clip();
-        let (mut solved, last_step) = (false, steps + MAX_NEWTON_STEPS);
-        while !solved && steps < last_step && problem.poll(steps)? {
-            (solved, steps) = (newton.step()?, steps + 1);
-        }
-        active.iter().zip(newton.variables).for_each(|(at, v)| variables[*at] = v);
-        set_gradients(variables, &primal);
-        let before =
-            std::mem::replace(&mut worst, variables.iter().map(|v| violation(v, v.gradient)).fold(0.0, f64::max));
-        if solved && worst <= 0.25 * problem.tolerance || !problem.poll(steps)? {
+        let before = proximal.worst;
+        let solved = proximal.step(&mut steps, |newton| {
+            let mut hessian = Hessian::new(problem.width, newton.variables.len());
+            move |newton: &mut Newton<'_>| {
+                hessian.update(problem, &newton.variables)?;
+                // A step that stays on one quadratic piece reaches the minimum.
+                Ok(!newton.step(&hessian.solve(newton.sigma, newton.residual)).crossed)
+            }
+        })?;
+        if solved && proximal.is_optimal() || !problem.poll(steps)? {
             break;
         }
-        if solved && worst < 2.0 * before {
-            sigma *= GROWTH;
+        if solved && proximal.worst < 2.0 * before {
+            proximal.sigma *= GROWTH;
         }
     }
     Ok(steps)
 }
 
+impl<'a> Proximal<'a> {
+    pub fn new(problem: &'a Problem<'a>, variables: &'a mut [Variable]) -> Self {
+        let (primal, residual) = ([problem.weights(variables), vec![0.0; 2]].concat(), vec![0.0; problem.width + 2]);
+        let mut this = Self { problem, variables, primal, residual, sigma: 0.0, worst: f64::INFINITY };
+        this.set_gradients();
+        let total = |of: fn(&Variable) -> f64| this.variables.iter().map(|v| of(v).abs()).sum::<f64>();
+        // An unfinished start can have gradients far larger than those at the optimum, which are of the order of `p`.
+        let sizes = [total(|v| v.gradient), total(|v| v.linear)].into_iter().filter(|size| *size > 0.0);
+        this.sigma = FIRST_SIGMA * total(|v| v.upper - v.lower) / sizes.reduce(f64::min).unwrap_or(1.0);
+        this
+    }
+
+    /// Takes one proximal step, and returns whether it was solved. `start` makes the function that takes a Newton step
+    /// and says so. Those are counted in `steps`.
+    pub fn step<F>(&mut self, steps: &mut u64, start: impl FnOnce(&Newton<'_>) -> F) -> Result<bool, Error>
+    where
+        F: FnMut(&mut Newton<'_>) -> Result<bool, Error>,
+    {
+        let (variables, sigma) = (&mut *self.variables, self.sigma);
+        // Shrinking: a variable that is pushed against its bound by more than the worst violation will hardly move.
+        let is_active = |v: &Variable| violation(v, v.gradient) >= -self.worst;
+        let active: Vec<usize> = (0..variables.len()).filter(|at| is_active(&variables[*at])).collect();
+        let mut newton = Newton {
+            problem: self.problem,
+            variables: active.iter().map(|at| variables[*at]).collect(),
+            unclipped: active.iter().map(|at| variables[*at].alpha + sigma * variables[*at].gradient).collect(),
+            sigma,
+            primal: &mut self.primal,
+            residual: &mut self.residual,
+        };
+        let mut newton_step = start(&newton);
+        newton.clip();
+        let (mut solved, last_step) = (false, *steps + MAX_NEWTON_STEPS);
+        while !solved && *steps < last_step && self.problem.poll(*steps)? {
+            (solved, *steps) = (newton_step(&mut newton)?, *steps + 1);
+        }
+        active.iter().zip(newton.variables).for_each(|(at, v)| variables[*at] = v);
+        self.set_gradients();
+        self.worst = self.variables.iter().map(|v| violation(v, v.gradient)).fold(0.0, f64::max);
+        Ok(solved)
+    }
+
+    /// Whether the KKT conditions hold for `w`, with room to spare.
+    pub fn is_optimal(&self) -> bool {
+        self.worst <= 0.25 * self.problem.tolerance
+    }
+
+    fn set_gradients(&mut self) {
+        let projections = self.problem.project(self.variables, &self.primal);
+        self.variables.iter_mut().zip(projections).for_each(|(v, projection)| v.gradient = v.linear - projection);
+    }
+}
+
 impl Newton<'_> {
-    /// Takes one Newton step. Returns whether it stayed on one quadratic piece, and so reached the minimum.
-    fn step(&mut self) -> Result<bool, Error> {
-        self.hessian.update(self.problem, &self.variables)?;
-        let direction = self.hessian.solve(self.sigma, self.residual);
-        let (weights, rates) = (&direction[..self.problem.width], self.problem.project(&self.variables, &direction));
+    /// Moves to the minimum along `direction`.
+    pub fn step(&mut self, direction: &[f64]) -> Step {
+        let (weights, rates) = (&direction[..self.problem.width], self.problem.project(&self.variables, direction));
         let slope: f64 = direction.iter().zip(&*self.residual).map(|(d, r)| d * r).sum();
         if !(slope.is_finite() && slope > 0.0) {
-            return Ok(true);
+            return Step { slope: 0.0, crossed: false };
         }
         let length = self.line_search(slope, weights.iter().map(|d| d * d).sum(), &rates);
-        self.primal.iter_mut().zip(&direction).for_each(|(w, d)| *w += length * d);
+        self.primal.iter_mut().zip(direction).for_each(|(w, d)| *w += length * d);
         self.residual.iter_mut().zip(weights).for_each(|(r, d)| *r -= length * d);
         self.unclipped.iter_mut().zip(rates).for_each(|(unclipped, rate)| *unclipped -= self.sigma * length * rate);
-        Ok(!self.clip())
+        Step { slope, crossed: self.clip() }
     }
 
     /// Sets the coefficients from their unclipped values. Returns whether any reached or left a bound.

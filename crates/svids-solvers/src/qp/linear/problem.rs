@@ -4,6 +4,7 @@ use rayon::prelude::*;
 use svids_core::{Control, Progress, Row, Rows};
 use svids_kernels::linear::{add_scaled, dot};
 
+use crate::qp::repair::repair;
 use crate::qp::variable::Variable;
 use crate::{Error, Settings};
 
@@ -17,7 +18,7 @@ pub(super) struct Problem<'a> {
     pub width: usize,
     pub tolerance: f64,
     /// The sum that each group's coefficients must keep.
-    pub sums: [f64; 2],
+    sums: [f64; 2],
 }
 
 impl<'a> Problem<'a> {
@@ -60,8 +61,20 @@ impl<'a> Problem<'a> {
     /// Reports progress and fails if the job has been cancelled. Returns whether another step is allowed.
     pub fn poll(&self, steps: u64) -> Result<bool, Error> {
         self.control.report(Progress { stage: "solve", done: steps, total: None, gap: None });
-        self.control.check()?;
+        self.check()?;
         Ok(steps < self.max_steps)
+    }
+
+    /// Fails if the job has been cancelled.
+    pub fn check(&self) -> Result<(), Error> {
+        Ok(self.control.check()?)
+    }
+
+    /// Restores each group's sum. The first group's variables come first.
+    pub fn repair(&self, variables: &mut [Variable]) {
+        let (first, second) = variables.split_at_mut(variables.partition_point(|v| !v.second));
+        repair(first, self.sums[0]);
+        repair(second, self.sums[1]);
     }
 }
 
