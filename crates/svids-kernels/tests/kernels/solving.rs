@@ -1,5 +1,7 @@
 //! The forms of the kernel matrix that only a solver uses, against the definition.
 
+use std::collections::HashSet;
+
 use ndarray::Array2;
 use rand::RngExt;
 use svids_core::{Rows, seeded};
@@ -64,8 +66,9 @@ fn leaving_out_far_rows_changes_no_sum() {
     let values = clusters();
     for rows in [Rows::from(&values), sparse(&values)] {
         let order = order_for_solving(NARROW, rows.len(), &|at| rows.row(at));
-        let runs = order.chunk_by(|a, b| a % 60 == b % 60).count();
-        assert!(runs < rows.len() / 4, "the clusters are in {runs} runs");
+        let clusters_in = |panel: &[usize]| panel.iter().map(|row| row % 60).collect::<HashSet<_>>().len();
+        let mean = order.chunks(LANES).map(clusters_in).sum::<usize>() * LANES / rows.len();
+        assert!(mean < 10, "a panel has rows of {mean} clusters");
         let (targets, terms) = (&order[..700], terms(order.iter().copied().step_by(3)));
         let (vectors, coefficients): (Vec<_>, Vec<_>) = terms.iter().map(|(row, c)| (rows.row(*row), *c)).unzip();
         for (precision, error) in [(Precision::Single, 2e-5), (Precision::Double, 1e-11)] {

@@ -55,7 +55,7 @@ fn regression_and_nu_svc_on_far_apart_rows_agree_with_a_gram_matrix() {
     let (rows, labels) = clusters();
     let (gram, targets) = (NARROW.matrix(&rows, &rows).unwrap(), labels.iter().map(|l| l.sign()).collect::<Vec<_>>());
     let svr = Svr::new(NARROW);
-    let exact = svr.fit_gram(gram.view(), &targets, None).unwrap().report;
+    let exact = svr.fit_gram(gram.view(), &targets, None).unwrap().0.report;
     assert_close(svr.fit(&rows, &targets).unwrap().report.objective, exact.objective, 1e-5);
     let nu = NuSvc::new(NARROW);
     let exact = nu.fit_gram(gram.view(), &set(&rows, &labels)).unwrap().report;
