@@ -15,6 +15,9 @@ fn false_alarms_fed_back_in_any_form_teach_what_the_log_itself_would() {
         assert_eq!(scores("taught"), scores("from-log"), "{options}");
     }
     assert_eq!(sandbox.ok("inspect taught --json").object()["sources"][1], "alerts.jsonl");
+    // The name of the alerts' temporary copy differs from run to run, and must not be saved.
+    sandbox.ok("update model --normal alerts.jsonl -o again");
+    assert!(std::fs::read(sandbox.path("taught")).unwrap() == std::fs::read(sandbox.path("again")).unwrap());
     sandbox.fails("update model alerts.jsonl", &["alerts.jsonl", "--normal or --attack"]);
     #[cfg(unix)]
     assert_eq!(

@@ -1,9 +1,7 @@
-use std::path::Path;
-
 use serde::Serialize;
 use svids_eval::Rates;
 
-use crate::{Counts, Detector};
+use crate::Counts;
 
 /// What an update did.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -26,15 +24,4 @@ pub struct UpdateReport {
     pub worsening: Option<String>,
     /// What the user should know.
     pub notes: Vec<String>,
-}
-
-impl Detector {
-    /// Lists the source `copy` as `name`, once.
-    pub(crate) fn rename_source(&mut self, copy: &Path, name: &str) {
-        let sources = &mut self.provenance.sources;
-        if let Some(at) = sources.iter().position(|source| Path::new(source) == copy) {
-            sources.remove(at);
-            sources.extend((!sources.iter().any(|source| source == name)).then(|| name.to_owned()));
-        }
-    }
 }

@@ -1,5 +1,7 @@
 //! Learns from newly labelled data, without the old.
 
+use std::path::{Path, PathBuf};
+
 use svids_core::Control;
 
 use super::calibration_set::WeightedSample;
@@ -139,11 +141,32 @@ impl Detector {
         are_alerts: bool,
         control: &Control,
     ) -> Result<(Self, UpdateReport)> {
+        self.updated_from_copies(inputs, columns, are_alerts, &[], control)
+    }
+
+    /// As [`Detector::updated_by`], where `shown_as` has the names to remember in place of those of temporary files.
+    pub(crate) fn updated_from_copies(
+        &self,
+        inputs: &Inputs,
+        columns: &ColumnSpec,
+        are_alerts: bool,
+        shown_as: &[(PathBuf, String)],
+        control: &Control,
+    ) -> Result<(Self, UpdateReport)> {
         let (mut update, reading) = (Update { are_alerts, ..Update::new(self) }, self.reading(columns));
+        let mut take = |mut data: Dataset| {
+            for (copy, name) in shown_as {
+                data.sources
+                    .iter_mut()
+                    .filter(|source| Path::new(source) == copy)
+                    .for_each(|source| source.clone_from(name));
+            }
+            update.take(&data, control)
+        };
         if matches!(self.spec().method, Method::Lasvm(_)) {
-            reading.in_parts(inputs, control, &mut |part| update.take(&part, control))?;
+            reading.in_parts(inputs, control, &mut take)?;
         } else {
-            update.take(&reading.read_all(inputs, control)?, control)?;
+            take(reading.read_all(inputs, control)?)?;
         }
         update.finish()
     }

@@ -40,13 +40,17 @@ pub struct UpdateOptions {
 pub fn update_file(model: &Path, inputs: &Inputs, options: &UpdateOptions, control: &Control) -> Result<UpdateReport> {
     let output = options.output.as_deref().unwrap_or(model);
     let lock = Lock::acquire(output).map_err(at(output))?;
-    let (mut updated, report) =
-        Detector::load(model)?.updated_by(inputs, &options.columns, options.are_alerts, control)?;
+    let (mut updated, report) = Detector::load(model)?.updated_from_copies(
+        inputs,
+        &options.columns,
+        options.are_alerts,
+        &options.shown_as,
+        control,
+    )?;
     if report.worsening.is_some() && !options.force {
         return Err(Error::Worse(Box::new(report)));
     }
     options.harmless.iter().for_each(|harmless| updated.allow_behaviour(harmless));
-    options.shown_as.iter().for_each(|(copy, name)| updated.rename_source(copy, name));
     lock.replace(&updated.to_bytes()?, true).map_err(at(output))?;
     Ok(report)
 }
