@@ -27,7 +27,7 @@ pub struct Args {
     /// Where the results go [default: target/reproduce]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// Run the papers' whole grids and the full-size studies, which take hours
+    /// Run the papers' whole grids and the full-size studies, which take up to half an hour each
     #[arg(long)]
     full: bool,
     /// Only print the fingerprint of the data that each experiment would use

@@ -10,7 +10,8 @@ pub struct Settings {
     /// The largest KKT violation that counts as optimal, as in LIBSVM. Default 0.001.
     pub tolerance: f64,
     /// The most memory for kernel values; only what a problem needs is touched. Default 256 MiB, least 256 KiB.
-    /// Beside it a fit takes up to 150 bytes a row, and the model a copy of the support vectors.
+    /// Beside it a fit takes up to 150 bytes a row, and the model a copy of the support vectors. A linear fit on
+    /// unscaled sparse rows also copies the free ones.
     pub memory_bytes: usize,
     /// The most SMO steps. By default 50 million and 100 for each row.
     pub max_steps: Option<u64>,

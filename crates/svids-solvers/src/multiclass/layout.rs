@@ -19,7 +19,7 @@ const QUERIES: usize = 16;
 #[derive(Debug, Clone)]
 pub(super) enum Layout {
     /// Two classes feed one sum, so one pass over the rows serves both.
-    OnePair(Product),
+    OnePair(Box<Product>),
     /// For each class, the sums over its vectors against each other class.
     ByClass(Vec<Product>),
     /// All vectors together, for kernel values that are then summed as precomputed ones are.
@@ -35,7 +35,7 @@ impl Layout {
             Product::new(kernel, precision, &vectors[range], coefficients, others)
         };
         if others == 1 {
-            Self::OnePair(product(0..vectors.len()))
+            Self::OnePair(Box::new(product(0..vectors.len())))
         } else if (1..FEW_VECTORS * others).contains(&vectors.len()) && others >= FEW_VECTORS {
             Self::Together(Box::new(Basis::of(kernel, &vectors)))
         } else {

@@ -3,7 +3,7 @@ use std::cell::Cell;
 use memmap2::MmapMut;
 use svids_kernels::{Block, Real};
 
-use super::matrix::Square;
+use super::square::Square;
 use crate::Error;
 
 /// The size of the least mapping. A thread keeps one for its next solve, since mapping memory and faulting its pages in

@@ -15,6 +15,7 @@ mod sizing;
 mod small;
 mod smo;
 mod solver;
+mod square;
 mod variable;
 
 use svids_kernels::Precision;

@@ -10,6 +10,7 @@ use svids_kernels::{Block, LANES, Real};
 use super::cache::Cache;
 use super::sizing::cycles_per_step;
 use super::solver::Solver;
+use super::square::Square;
 use super::variable::{Kkt, Variable, pair_step};
 use crate::{Error, Stop};
 
@@ -76,7 +77,7 @@ pub(super) fn solve<T: Real>(solver: &mut Solver<'_>, set: &mut [Variable], tole
             .collect(),
         gradient: Gradient::default(),
         diagonal,
-        cache: Cache::new(solver.matrix.square(&variables), size, &mut arena, solver.memory_bytes)?,
+        cache: Cache::new(Square::new(solver.matrix, &variables), size, &mut arena, solver.memory_bytes)?,
         batch: if solver.cycles_per_value * size as f64 > MIN_BATCH_CYCLES { BATCH } else { 1 },
         expensive: solver.is_expensive(),
         variables,

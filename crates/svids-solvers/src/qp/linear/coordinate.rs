@@ -9,7 +9,7 @@ use svids_core::{Row, seeded};
 use svids_kernels::linear::{add_scaled, fast_dot};
 use svids_kernels::{Kernel, prefetch};
 
-use super::problem::{Problem, violation};
+use super::problem::Problem;
 use crate::Error;
 use crate::qp::variable::Variable;
 
@@ -76,7 +76,7 @@ pub(super) fn solve(problem: &Problem<'_>, variables: &mut [Variable]) -> Result
             let Coordinate { variable: v, row, squared_norm, cycles: cost } = &mut all[at];
             let group = v.group();
             let gradient = v.linear - fast_dot(*row, &weights) - biases[group];
-            let violation = violation(v, gradient);
+            let violation = v.violation(gradient);
             (cycles, free) = (cycles + *cost, free + f64::from(v.is_free()));
             if violation > 0.0 {
                 let alpha = (v.alpha + gradient / (*squared_norm + penalty)).clamp(v.lower, v.upper);

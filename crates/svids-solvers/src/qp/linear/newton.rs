@@ -9,7 +9,7 @@
 use svids_kernels::linear::add_scaled;
 
 use super::hessian::Hessian;
-use super::problem::{Problem, violation};
+use super::problem::Problem;
 use crate::Error;
 use crate::qp::variable::Variable;
 
@@ -110,7 +110,7 @@ impl<'a> Proximal<'a> {
     {
         let (variables, sigma) = (&mut *self.variables, self.sigma);
         // Shrinking: a variable that is pushed against its bound by more than the worst violation will hardly move.
-        let is_active = |v: &Variable| violation(v, v.gradient) >= -self.worst;
+        let is_active = |v: &Variable| v.violation(v.gradient) >= -self.worst;
         let active: Vec<usize> = (0..variables.len()).filter(|at| is_active(&variables[*at])).collect();
         let mut newton = Newton {
             problem: self.problem,
@@ -128,7 +128,7 @@ impl<'a> Proximal<'a> {
         }
         active.iter().zip(newton.variables).for_each(|(at, v)| variables[*at] = v);
         self.set_gradients();
-        self.worst = self.variables.iter().map(|v| violation(v, v.gradient)).fold(0.0, f64::max);
+        self.worst = self.variables.iter().map(|v| v.violation(v.gradient)).fold(0.0, f64::max);
         Ok(solved)
     }
 

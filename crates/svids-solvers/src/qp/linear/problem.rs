@@ -83,11 +83,3 @@ fn group_sums(variables: &[Variable]) -> [f64; 2] {
     variables.iter().for_each(|v| sums[v.group()] += v.alpha);
     sums
 }
-
-/// By how much `v` violates the KKT conditions, given its `gradient` less the bias. It is negative at a bound that the
-/// gradient pushes against.
-#[inline]
-pub(super) fn violation(v: &Variable, gradient: f64) -> f64 {
-    let up = if v.in_up() { gradient } else { f64::NEG_INFINITY };
-    up.max(if v.in_low() { -gradient } else { f64::NEG_INFINITY })
-}
