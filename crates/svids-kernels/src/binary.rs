@@ -96,7 +96,11 @@ impl<T: Real> BytePanels<T> {
     pub(crate) fn push(&mut self, ones: &[u16]) {
         let (block, lane) = (self.len / LANES, self.len % LANES);
         let start = block / Self::BLOCKS * (1 + self.width);
-        self.bytes.resize(start + 1 + self.width, Block::splat(0.0));
+        if start == self.bytes.len() {
+            self.bytes.resize(start + 1 + self.width, Block::splat(0.0));
+            // Unused lanes are rows of zeros. A negative distance could give NaN, even with a coefficient of 0.
+            bytemuck::cast_slice_mut(&mut self.bytes[start..=start]).fill(EXCESS);
+        }
         let byte = if cfg!(target_endian = "little") { block } else { !block } % Self::BLOCKS;
         let bytes = &mut bytemuck::cast_slice_mut(&mut self.bytes[start..])[lane * Self::BLOCKS + byte..];
         bytes[0] = EXCESS + ones.len() as u8;

@@ -88,3 +88,20 @@ fn a_matrix_is_not_truncated_if_it_is_dense_or_too_large_or_cancelled() {
     assert!(TruncatedMatrix::new(NARROW, &rows, &used, 1 << 18, &|| false).is_none());
     assert!(TruncatedMatrix::new(NARROW, &rows, &used, 1 << 24, &|| true).is_none());
 }
+
+#[test]
+fn the_unused_lanes_of_binary_rows_add_nothing_at_any_gamma() {
+    // Row `n` has `n` ones, and the rows do not fill their last block.
+    let rows = Rows::from(Array2::from_shape_fn((100, 100), |(row, column)| f32::from(column < row)));
+    let used: Vec<usize> = (0..100).collect();
+    let (vectors, terms): (Vec<_>, _) = (rows.iter().collect(), terms(0..100));
+    let coefficients: Vec<f64> = terms.iter().map(|(_, c)| *c).collect();
+    for kernel in [0.8, 1.0, 4.0, 6.0, 8.0, 1e9].map(|gamma| Kernel::Rbf { gamma }) {
+        let binary = BinaryRows::new(kernel, &rows, &used).unwrap();
+        for precision in [Precision::Single, Precision::Double] {
+            assert_sums(&binary.product(precision, &used, &terms), kernel, &rows, &used, &terms, 2e-6);
+            let found = Product::new(kernel, precision, &vectors, &coefficients, 1).apply(100, &|at| rows.row(at));
+            assert_sums(&found, kernel, &rows, &used, &terms, 2e-6);
+        }
+    }
+}
