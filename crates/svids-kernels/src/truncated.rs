@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 use svids_core::{Row, Rows};
 
-use crate::basis::{QUERIES, Scratch};
+use crate::basis::Scratch;
 use crate::bounds::{are_far_apart, has_few_near, reach};
 use crate::{Basis, Block, Kernel, LANES};
 
@@ -70,7 +70,8 @@ impl TruncatedMatrix {
             let count: usize = lists.iter().map(|list| list.len()).sum();
             (total.fetch_add(count, Ordering::Relaxed) + count <= most && !is_cancelled()).then_some(lists)
         };
-        let batches: Vec<_> = vectors.par_chunks(QUERIES).with_max_len(1).map(within_limits).collect::<Option<_>>()?;
+        let batches = vectors.par_chunks(basis.batch_size()).with_max_len(1);
+        let batches: Vec<_> = batches.map(within_limits).collect::<Option<_>>()?;
         let mut lists = vec![Box::default(); rows.len()];
         used.iter().zip(batches.into_iter().flatten()).for_each(|(row, list)| lists[*row] = list);
         Some(Self { lists })

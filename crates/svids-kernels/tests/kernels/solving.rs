@@ -105,3 +105,14 @@ fn the_unused_lanes_of_binary_rows_add_nothing_at_any_gamma() {
         }
     }
 }
+
+#[test]
+fn a_truncated_matrix_is_right_where_a_few_sparse_rows_are_wide() {
+    let mut values = Array2::zeros((2500, 900));
+    values.slice_mut(ndarray::s![.., ..6]).assign(&clusters());
+    values[[7, 899]] = 0.01;
+    let rows = sparse(&values);
+    let used = order_for_solving(NARROW, rows.len(), &|at| rows.row(at));
+    let (truncated, terms) = (TruncatedMatrix::new(NARROW, &rows, &used, 1 << 26, &|| false).unwrap(), terms(0..2500));
+    assert_sums(&truncated.product(&used[..100], &terms), NARROW, &rows, &used[..100], &terms, 2e-5);
+}
