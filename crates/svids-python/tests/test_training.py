@@ -82,12 +82,9 @@ def test_a_boolean_y_keeps_its_meaning_under_a_normal_label(flows: Any) -> None:
     labels = frame.pop("label").replace("normal", "fine")
     detector = Detector(normal_label="fine", config={"c": np.array([1, 10])}).fit(frame, labels)
     assert detector.evaluate(frame, labels != "fine")["auc"] > 0.99
-    assert (
-        Detector(normal_label=True)
-        .fit(frame, labels == "fine")
-        .evaluate(frame, labels == "fine", normal_label=True)["auc"]
-        > 0.99
-    )
+    detector = Detector(normal_label=True).fit(frame, is_fine := labels == "fine")
+    assert detector.evaluate(frame, is_fine)["auc"] > 0.99
+    assert detector.evaluate(frame, ~is_fine, normal_label=False)["auc"] > 0.99
 
 
 def test_update_and_evaluate_give_the_commands_results(flows: Any, tmp_path: Path) -> None:

@@ -171,7 +171,7 @@ class Detector:
 
         An update that is much worse on earlier data raises and changes nothing, unless `force` is set.
         """
-        columns, lists = _labelled(data, y, normal, attack, label, normal_label)
+        columns, lists = self._labelled(data, y, normal, attack, label, normal_label)
         harmless = [] if false_alarms is None else _sources.harmless(false_alarms)
         if are_alerts is None:
             are_alerts = false_alarms is not None and not lists[0] and _sources.all_alerted(lists[1], false_alarms)
@@ -193,7 +193,7 @@ class Detector:
         normal_label: str | int | None = None,
     ) -> dict[str, Any]:
         """The rates on labelled data, overall and by type of attack, as `svids eval --json` gives them."""
-        columns, lists = _labelled(data, y, normal, attack, label, normal_label)
+        columns, lists = self._labelled(data, y, normal, attack, label, normal_label)
         return dict(json.loads(_noted(self._detector.evaluate(columns, lists, self._reading))))
 
     def detect(self, data: Data, *, history: _native.History | None = None) -> pd.DataFrame:
@@ -258,6 +258,15 @@ class Detector:
             raise NotFittedError("This Detector is not trained yet. Call fit, or open a model with Detector.load.")
         return self._trained
 
+    def _labelled(
+        self, data: Data, y: Any, normal: Data, attack: Data, label: Column | None, normal_label: str | int | None
+    ) -> tuple[str, list[list[_native.Source]]]:
+        """The settings for the labels of later data, and its sources."""
+        if _sources.is_boolean(y):
+            normal_label = _normal_flag(self.summary.get("normal_label") if normal_label is None else normal_label)
+        settings = _label_settings(label if y is None else _sources.LABEL, normal_label)
+        return json.dumps(settings), _sources.by_class(data, y, normal, attack, None)
+
     @staticmethod
     def _to_score(data: Data) -> tuple[list[_native.Source], int | None]:
         """The sources, and the number of rows if they are a table."""
@@ -314,15 +323,6 @@ def _label_settings(label: Column | None, normal_label: str | int | None) -> dic
 def _normal_flag(normal_label: str | int | None) -> str:
     """The normal label of a boolean `y`, which becomes a column of 0 and 1."""
     return "1" if str(normal_label).lower() in ("true", "1") else "0"
-
-
-def _labelled(
-    data: Data, y: Any, normal: Data, attack: Data, label: Column | None, normal_label: str | int | None
-) -> tuple[str, list[list[_native.Source]]]:
-    """The settings for the labels of later data, and its sources."""
-    normal_label = _normal_flag(normal_label) if _sources.is_boolean(y) else normal_label
-    settings = _label_settings(label if y is None else _sources.LABEL, normal_label)
-    return json.dumps(settings), _sources.by_class(data, y, normal, attack, None)
 
 
 def _noted(result: tuple[T, list[str]]) -> T:
