@@ -29,6 +29,13 @@ impl Distinct {
         }
     }
 
+    /// Gives each merged row's value to the first of the caller's rows in it, and 0 to the others.
+    pub fn on_first_rows(&self, values: &[f64]) -> Vec<f64> {
+        let mut all = vec![0.0; self.merged_row.len()];
+        self.first_rows.iter().zip(values).for_each(|(row, value)| all[*row] = *value);
+        all
+    }
+
     /// For each merged row, the sum of `values` over the caller's rows in it.
     pub fn gather(&self, values: &[f64]) -> Vec<f64> {
         let mut sums = vec![0.0; self.labels.len()];

@@ -61,15 +61,24 @@ impl<'r> Prepared<'r> {
         })
     }
 
+    /// Each row's coefficient in the model of `fit`, which [`Prepared::fit`] gave. With a scatter term these are not the
+    /// fit's own, and the first of a group of duplicates has that of the whole group.
+    pub fn model_coefficients(&self, fit: &Fit) -> Vec<f64> {
+        match &self.scatter {
+            Some(scatter) => scatter.training().on_first_rows(fit.model.combination().coefficients()),
+            None => fit.coefficients.clone(),
+        }
+    }
+
     /// The quickest way to the optimum at one cost after another, as a search needs.
     pub fn into_path(self) -> Result<FuzzyPath<'r>, Error> {
-        let (svc, rows) = (self.svc.clone(), self.set.len());
+        let svc = self.svc.clone();
         let path = match (&self.scatter, &self.gram) {
             (Some(scatter), _) => svc.path_gram(scatter.gram.clone(), self.merged(scatter)?),
             (None, Some(gram)) => svc.path_gram(gram.clone(), self.set),
             (None, None) => svc.path(self.set),
         };
-        Ok(FuzzyPath { path: path?, scatter: self.scatter, rows })
+        Ok(FuzzyPath { path: path?, scatter: self.scatter })
     }
 
     /// The labels and costs of the rows of `scatter`'s Gram matrix.
@@ -84,7 +93,6 @@ impl<'r> Prepared<'r> {
 pub struct FuzzyPath<'r> {
     path: CostPath<'r>,
     scatter: Option<Arc<Scatter>>,
-    rows: usize,
 }
 
 impl FuzzyPath<'_> {
@@ -92,9 +100,7 @@ impl FuzzyPath<'_> {
     pub fn step(&mut self, c: f64) -> Result<PathStep, Error> {
         let mut step = self.path.step(c)?;
         if let (Some(scatter), Coefficients::New(coefficients)) = (&self.scatter, &mut step.coefficients) {
-            let normal = scatter.normal_vector(coefficients);
-            *coefficients = vec![0.0; self.rows];
-            scatter.training().first_rows.iter().zip(normal).for_each(|(row, value)| coefficients[*row] = value);
+            *coefficients = scatter.training().on_first_rows(&scatter.normal_vector(coefficients));
         }
         Ok(step)
     }

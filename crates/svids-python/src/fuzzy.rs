@@ -3,7 +3,7 @@
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 use serde::Deserialize;
-use svids_fuzzy::{Estimator, FuzzyParams, FuzzySvc, TrainingSet};
+use svids_fuzzy::{FuzzyParams, FuzzySvc, TrainingSet};
 
 use crate::batch::{Solved, solution, solved};
 use crate::job::{Job, from_json};
@@ -28,12 +28,16 @@ pub fn fit_fuzzy<'py>(
 ) -> PyResult<(NewArray<'py, f64>, Solved<'py>)> {
     let (job, rows, labels, weights) =
         (from_json::<Job<Method>>(job)?, rows.view()?, labels(&positive), optional(&weights)?);
-    let fuzzy = threads::run(py, |control| {
+    let (memberships, fit) = threads::run(py, |control| {
         let (kernel, Method { c, class_weights, params }) = (job.own_kernel()?, &job.method);
         let machine =
             FuzzySvc::new(kernel).params(*params).c(*c).class_weights(*class_weights).settings(job.settings(control));
         let set = TrainingSet::new(rows.rows_for(kernel)?, &labels)?;
-        Ok(machine.fit_set(&TrainingSet { weights: weights.map(<[f64]>::to_vec), ..set })?)
+        let prepared = machine.prepare(TrainingSet { weights: weights.map(<[f64]>::to_vec), ..set })?;
+        let mut fit = prepared.fit(*c, None)?;
+        // Python builds its model from these.
+        fit.coefficients = prepared.model_coefficients(&fit);
+        Ok((prepared.memberships().to_vec(), fit))
     })?;
-    Ok((fuzzy.memberships.into_pyarray(py), solved(py, solution(fuzzy.fit))))
+    Ok((memberships.into_pyarray(py), solved(py, solution(fit))))
 }

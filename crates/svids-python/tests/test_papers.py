@@ -41,6 +41,15 @@ def test_the_scatter_term_changes_the_fuzzy_model(binary: Any) -> None:
     assert np.abs(plain.decision_function(binary[0]) - scatter.decision_function(binary[0])).max() > 0.05
 
 
+def test_the_scatter_term_is_an_svm_on_whitened_rows(binary: Any) -> None:
+    rows, targets = binary
+    deviations = np.vstack([rows[targets == label] - rows[targets == label].mean(0) for label in np.unique(targets)])
+    whitened = rows @ np.linalg.cholesky(np.linalg.inv(np.eye(rows.shape[1]) + 0.5 * deviations.T @ deviations))
+    model = svids.FuzzySVC(membership="uniform", beta=0.5, kernel="linear", C=10, tol=1e-6).fit(rows, targets)
+    expected = svm.SVC(kernel="linear", C=10, tol=1e-6).fit(whitened, targets).decision_function(whitened)
+    assert_allclose(model.decision_function(rows), expected, atol=1e-3)
+
+
 @pytest.mark.parametrize("layout", [np.asarray, csr_matrix])
 def test_lasvm_run_to_convergence_is_the_batch_svm(layout: Any, binary: Any) -> None:
     rows, targets = binary

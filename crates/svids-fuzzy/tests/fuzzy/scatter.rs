@@ -38,6 +38,20 @@ fn the_size_limit_counts_distinct_rows() {
 }
 
 #[test]
+fn the_models_coefficients_on_the_callers_rows_give_its_decision_values() {
+    let (rows, labels) = clouds(40, 6);
+    let order: Vec<usize> = (0..10).chain(0..40).collect();
+    let (rows, labels) = (rows.select(Axis(0), &order), Vec::from_iter(order.iter().map(|row| labels[*row])));
+    let weights: Vec<f64> = (0..50).map(|row| f64::from(row % 4)).collect();
+    for beta in [0.0, 1e-15, 0.5] {
+        let prepared = svc(RBF, FuzzyParams::fsvm3(beta)).prepare(set(&rows, &labels).weights(&weights)).unwrap();
+        let fit = prepared.fit(4.0, None).unwrap();
+        let sums = RBF.matrix(&rows, &rows).unwrap().dot(&aview1(&prepared.model_coefficients(&fit)));
+        assert_close(&(sums + fit.model.bias()).to_vec(), &fit.model.decision_values(&rows).unwrap(), 1e-4);
+    }
+}
+
+#[test]
 fn an_indefinite_kernel_is_refused() {
     let (rows, labels) = clouds(40, 4);
     let sigmoid = svc(Kernel::Sigmoid { gamma: 2.0, coef0: -1.0 }, FuzzyParams::fsvm3(100.0));
