@@ -3,10 +3,12 @@
 //! Each round selects a working set, solves that subproblem with the other variables fixed, and updates their
 //! gradients. A large subproblem is decomposed in turn, so that all rows are visited only a few times.
 
+use rayon::prelude::*;
 use svids_kernels::Precision;
 
-use super::select::Selector;
+use super::select::{Selector, positions};
 use super::solver::Solver;
+use super::variable::SHARE;
 use super::{Kkt, Variable, smo};
 use crate::{Error, Stop};
 
@@ -79,19 +81,28 @@ impl Solver<'_> {
     /// Copies the solved `subproblem` back into `set`, and updates the other gradients with the coefficients that
     /// changed.
     fn merge(&self, set: &mut [Variable], selected: &[usize], subproblem: &[Variable]) -> Result<(), Error> {
-        let mut outside = vec![true; set.len()];
         let mut changes = Vec::new();
         for (&at, solved) in selected.iter().zip(subproblem) {
             if solved.alpha != set[at].alpha {
                 changes.push((solved.row, solved.alpha - set[at].alpha));
             }
-            (set[at], outside[at]) = (*solved, false);
+            set[at] = *solved;
         }
-        let targets: Vec<_> = set.iter().zip(&outside).filter(|(_, outside)| **outside).map(|(v, _)| v.row).collect();
+        let outside = complement(selected, set.len());
+        let targets: Vec<_> = outside.par_iter().with_min_len(SHARE / 2).map(|at| set[*at].row).collect();
         let sums = self.matrix.product(self.precision, &targets, &changes, self.control)?;
-        for ((v, _), sum) in set.iter_mut().zip(outside).filter(|(_, outside)| *outside).zip(sums) {
-            v.gradient -= sum;
-        }
+        set.par_chunks_mut(SHARE / 2).enumerate().for_each(|(part, set)| {
+            let first = part * (SHARE / 2);
+            let [from, to] = [first, first + set.len()].map(|limit| outside.partition_point(|at| *at < limit));
+            outside[from..to].iter().zip(&sums[from..]).for_each(|(at, sum)| set[at - first].gradient -= sum);
+        });
         Ok(())
     }
+}
+
+/// The positions below `len` that are not `selected`, in ascending order.
+fn complement(selected: &[usize], len: usize) -> Vec<usize> {
+    let mut is_outside = vec![true; len];
+    selected.iter().for_each(|at| is_outside[*at] = false);
+    positions(is_outside.into_iter())
 }

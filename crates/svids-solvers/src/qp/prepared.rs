@@ -58,10 +58,12 @@ impl Prepared {
 
 /// The swaps after which position `i` has what was at `order[i]`.
 fn swaps_into(mut order: Vec<usize>) -> Vec<usize> {
+    // From here on, `order` says where the wanted item lies now, and `wanted_at` where the item at a position belongs.
+    let mut wanted_at = vec![0; order.len()];
+    order.iter().enumerate().for_each(|(at, from)| wanted_at[*from] = at);
     for at in 0..order.len() {
-        while order[at] < at {
-            order[at] = order[order[at]];
-        }
+        let (from, displaced) = (order[at], wanted_at[at]);
+        (order[displaced], wanted_at[from]) = (from, displaced);
     }
     order
 }

@@ -4,8 +4,9 @@ use super::solver::Solver;
 use super::variable::{Kkt, SHARE, Variable, tie_breaker};
 use crate::Error;
 
-/// A working set of this size is too large for SMO under the default budget, and is decomposed further.
-const MIN_SAMPLED_SIZE: usize = 10_000;
+/// From these sizes, a sample gives the limits of a working set, and those of one side's share, closely enough.
+const MIN_SAMPLED_SIZE: usize = 2000;
+const MIN_SAMPLED_QUOTA: usize = 50;
 
 /// The share of a neighbourhood that is chosen by distance. The rest are the worst violators, wherever they lie.
 const NEAR_SHARE: f64 = 0.85;
@@ -80,22 +81,33 @@ fn top(set: &[Variable], kkt: &Kkt, size: usize, preferred: impl Fn(usize) -> bo
     let (mut sides, mut keys) = (Vec::new(), Vec::new());
     set.par_iter().enumerate().with_min_len(SHARE).map(rank).unzip_into_vecs(&mut sides, &mut keys);
 
-    // The size of a large working set need not be exact, so its limits come from a sample.
-    let (side_count, step) =
-        (if set.last().is_some_and(|v| v.second) { 4 } else { 2 }, if size >= MIN_SAMPLED_SIZE { 7 } else { 1 });
+    let side_count = if set.last().is_some_and(|v| v.second) { 4 } else { 2 };
     let quota = (size / 8 / side_count).max(1);
+    // The size of a working set need not be exact, and selecting among all keys would take one thread long.
+    let step = if size >= MIN_SAMPLED_SIZE { 7 } else { 1 };
+    let side_step = if quota >= MIN_SAMPLED_QUOTA { 7 } else { 1 };
     let mut by_side: [Vec<u64>; 4] = Default::default();
-    sides.iter().zip(&keys).step_by(step).for_each(|(side, key)| by_side[usize::from(*side)].push(key & !PREFERRED));
-    let side_least = by_side.map(|keys| least_of_top(keys, quota / step));
+    sides
+        .iter()
+        .zip(&keys)
+        .step_by(side_step)
+        .for_each(|(side, key)| by_side[usize::from(*side)].push(key & !PREFERRED));
+    let side_least = by_side.map(|keys| least_of_top(keys, quota / side_step));
     let least = least_of_top(keys.iter().copied().step_by(step).collect(), (size - side_count * quota) / step);
+    let is_selected = |(key, side): (u64, u8)| (key >= least) | (key & !PREFERRED >= side_least[usize::from(side)]);
+    positions(keys.into_iter().zip(sides).map(is_selected))
+}
+
+/// The positions of the `marks` that are true.
+pub(super) fn positions(marks: impl ExactSizeIterator<Item = bool>) -> Vec<usize> {
     // Every position is written and then kept or not, because a branch could not be predicted.
-    let (mut selected, mut count) = (vec![0; set.len()], 0);
-    for (at, (key, side)) in keys.into_iter().zip(sides).enumerate() {
-        selected[count] = at;
-        count += usize::from((key >= least) | (key & !PREFERRED >= side_least[usize::from(side)]));
+    let (mut positions, mut count) = (vec![0; marks.len()], 0);
+    for (at, mark) in marks.enumerate() {
+        positions[count] = at;
+        count += usize::from(mark);
     }
-    selected.truncate(count);
-    selected
+    positions.truncate(count);
+    positions
 }
 
 /// The least of the `count` largest keys.
