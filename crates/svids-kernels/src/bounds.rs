@@ -32,9 +32,12 @@ pub(crate) fn has_few_near<'a>(
     pairs: usize,
     share: f64,
 ) -> bool {
-    let Some(reach) = reach::<f32>(kernel).filter(|_| count > 0) else { return false };
-    // The multipliers are primes, so that the pairs are spread whatever the rows' order.
-    let sample = (1..=pairs).map(|pair| [104_729, 1_299_709].map(|prime| row(pair * prime % count)));
+    let Some(reach) = reach::<f32>(kernel).filter(|_| count > 1) else { return false };
+    // The multipliers are primes, so that the pairs are spread whatever the rows' order. No row pairs with itself.
+    let sample = (1..=pairs).map(|pair| {
+        let first = pair * 104_729 % count;
+        [first, (first + 1 + pair * 1_299_709 % (count - 1)) % count].map(&row)
+    });
     let is_near = |[a, b]: &[Row<'_>; 2]| a.width().max(b.width()) > MAX_WIDTH || kernel.inner(*a, *b) <= reach;
     sample.filter(is_near).nth((share * pairs as f64) as usize).is_none()
 }

@@ -82,6 +82,11 @@ impl TruncatedMatrix {
         self.lists.len()
     }
 
+    /// The memory that the values take.
+    pub fn bytes(&self) -> usize {
+        self.lists.iter().map(|list| size_of_val(&**list)).sum()
+    }
+
     /// The rows near `row`, and its values with them.
     pub fn row(&self, row: usize) -> &[(u32, f32)] {
         &self.lists[row]

@@ -47,13 +47,15 @@ impl<'a> Solver<'a> {
             Matrix::Truncated(_, kernel, _) => Precision::needed(kernel, magnitude, typical_bound, settings.tolerance),
             _ => Precision::Double,
         };
+        let stored = if let Matrix::Truncated(values, ..) = matrix { values.bytes() } else { 0 };
+        let budget = settings.memory_bytes.saturating_sub(stored);
         Ok(Self {
             matrix,
             precision,
             magnitude,
             cycles_per_value: matrix.cycles_per_value(variables),
             // The rest is for the vectors that kernel products and SMO copy.
-            memory_bytes: (settings.memory_bytes - (settings.memory_bytes / 4).min(8 << 20)).max(256 << 10),
+            memory_bytes: (budget - (budget / 4).min(8 << 20)).max(256 << 10),
             arena: Arena::default(),
             steps: 0,
             max_steps: settings.max_steps.unwrap_or(50_000_000 + 100 * variables.len() as u64),
