@@ -137,6 +137,18 @@ impl<'a> Rows<'a> {
         Self { doubles: None, ..self }
     }
 
+    /// Sparse rows with the columns that some row stores, in their order, and no others. The values are not copied.
+    pub fn without_empty_columns(mut self) -> Self {
+        if let Some(pattern) = &mut self.sparse {
+            let mut used = pattern.columns.to_vec();
+            used.sort_unstable();
+            used.dedup();
+            let number = |column: &u32| used.partition_point(|other| other < column) as u32;
+            (pattern.columns, self.width) = (pattern.columns.iter().map(number).collect(), used.len());
+        }
+        self
+    }
+
     /// The offsets and columns of sparse rows, as [`Rows::sparse`] takes them; `None` for dense rows.
     pub fn pattern(&self) -> Option<(&[usize], &[u32])> {
         self.sparse.as_ref().map(|pattern| (&*pattern.offsets, &*pattern.columns))

@@ -27,7 +27,7 @@ pub(crate) use self::repair::{follow_bounds, move_free, repair, rescaled};
 use self::solver::Solver;
 use self::variable::Kkt;
 pub(crate) use self::variable::{Variable, pair_step};
-use crate::{Error, KernelError, Report, Settings, Stop};
+use crate::{Error, Kernel, KernelError, Report, Settings, Stop};
 
 /// Rounds of correcting `f32` results in `f64` after which the whole problem moves to `f64`.
 const MAX_CORRECTIONS: usize = 4;
@@ -68,7 +68,10 @@ pub(crate) fn resume(
     let narrowed;
     let matrix = match matrix {
         Matrix::Kernel(kernel, rows) => {
-            narrowed = kernel.narrow(rows.view());
+            let rows = kernel.narrow(rows.view());
+            // Each pass over a weight vector costs its whole width, of which hashed features use very little.
+            let is_mostly_empty = kernel == Kernel::Linear && rows.width() > 4 * rows.values().len();
+            narrowed = if is_mostly_empty { rows.without_empty_columns() } else { rows };
             Matrix::Kernel(kernel, &narrowed)
         }
         gram => gram,

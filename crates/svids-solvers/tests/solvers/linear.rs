@@ -128,6 +128,21 @@ fn the_other_formulations_match_a_precomputed_kernel() {
 }
 
 #[test]
+fn empty_columns_change_no_coefficient() {
+    let (rows, labels) = texts(500);
+    let rows = rows.without_empty_columns();
+    let (offsets, columns) = rows.pattern().unwrap();
+    let spread: Vec<u32> = columns.iter().map(|column| 5 + column * 9973).collect();
+    let hashed = Rows::sparse(1 << 30, offsets, spread, rows.values()).unwrap();
+    assert_eq!(hashed.view().without_empty_columns(), rows);
+    let [compact, wide] = [&rows, &hashed].map(|rows| Svc::new(Kernel::Linear).fit(rows, &labels).unwrap());
+    assert_eq!(compact.coefficients, wide.coefficients);
+    for (found, expected) in wide.model.decision_values(&hashed).unwrap().into_iter().zip(compact.decision_values) {
+        assert_close(found, expected, 1e-4);
+    }
+}
+
+#[test]
 fn the_thread_count_changes_no_bit() {
     let (rows, labels) = unscaled(13_000);
     let [one, three] = [1, 3].map(|threads| {
