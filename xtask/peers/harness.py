@@ -7,6 +7,7 @@ import os
 import statistics
 import time
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -27,6 +28,11 @@ def load(folder: str | Path) -> tuple[Any, Any]:
     columns = np.fromfile(folder / "columns", dtype=np.int32)
     offsets = np.fromfile(folder / "offsets", dtype=np.uintp).astype(np.int32)
     return csr_matrix((values, columns, offsets), shape=(rows, width)), classes
+
+
+def svm_module(library: str) -> Any:
+    """The module that has the estimators of `sklearn`, `sklearnex` or `svids`."""
+    return import_module(library if library == "svids" else f"{library}.svm")
 
 
 def timed(call: Callable[[], T]) -> tuple[float, T]:

@@ -2,11 +2,10 @@
 
 import json
 import sys
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
-from harness import load, report, timed
+from harness import load, report, svm_module, timed
 from joblib import parallel_config
 from sklearn.model_selection import GridSearchCV
 
@@ -15,9 +14,9 @@ def main(library: str, plan_file: str, data: str) -> None:
     plan = json.loads(Path(plan_file).read_text())
     rows, classes = load(data)
     folds = [(np.array(train), np.array(test)) for train, test in plan["folds"]]
-    # scikit-learn's own solver has one thread, so its fits run side by side; intelex uses every core in each fit.
-    jobs = -1 if library == "sklearn" else None
-    search = GridSearchCV(import_module(f"{library}.svm").SVC(), plan["grid"], cv=folds, n_jobs=jobs, refit=False)
+    # Fits run side by side, except those of intelex, which uses every core in each.
+    jobs = None if library == "sklearnex" else -1
+    search = GridSearchCV(svm_module(library).SVC(), plan["grid"], cv=folds, n_jobs=jobs, refit=False)
     # Its fits release the GIL. Worker processes would escape both the memory count and the time limit.
     with parallel_config(backend="threading"):
         seconds, _ = timed(lambda: search.fit(rows, classes))

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from harness import load, report, timed
+from harness import load, report, svm_module, timed
 from scipy.sparse import csr_matrix, issparse
 
 #: Rows that are predicted one call at a time; the harness uses as many.
@@ -54,14 +54,13 @@ class Fitted:
 
 def estimator(library: str, cache_mb: int, task: dict[str, Any]) -> Any:
     """The estimator that does `task`, from `sklearn`, `sklearnex` or `svids`."""
-    module = __import__(library if library == "svids" else f"{library}.svm", fromlist=["SVC"])
     ((formulation, value),) = task["formulation"].items()
     name, parameter = {"c": ("SVC", "C"), "nu": ("NuSVC", "nu"), "one-class": ("OneClassSVM", "nu")}[formulation]
     kernel = {"type": "precomputed"} if task["precomputed"] else dict(task["kernel"])
     kernel["kernel"] = kernel.pop("type").replace("polynomial", "poly")
     cache = {"cache_size": cache_mb} if cache_mb else {}
     calibration = {"probability": True} if task["probability"] else {}
-    return getattr(module, name)(**{parameter: value}, **kernel, **cache, **calibration)
+    return getattr(svm_module(library), name)(**{parameter: value}, **kernel, **cache, **calibration)
 
 
 def fit_estimator(model: Any, rows: Any, classes: Any) -> Fitted:

@@ -63,6 +63,12 @@ impl Case {
         self
     }
 
+    /// The same case, with our side done by `contender` through the Python package.
+    pub fn through_python(self, contender: Contender) -> Self {
+        let case = Self { name: format!("python-{}", self.name), ..self };
+        case.ours(contender).prepare(|bench| bench.python_package().map(drop))
+    }
+
     /// Adds a peer. List the likely fastest first, as the others are stopped once they have clearly lost to it.
     pub fn peer(mut self, contender: Contender) -> Self {
         self.peers.push(contender);

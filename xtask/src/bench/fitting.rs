@@ -115,6 +115,11 @@ impl Task {
         })
     }
 
+    /// The Python package with its default settings.
+    pub fn python(self) -> Contender {
+        self.script("svids.SVC", "svids", 0)
+    }
+
     /// The solver crate with its default settings.
     pub fn svids(self) -> Contender {
         Contender::rust("svids", move |bench| self.fit(bench, &Settings::default()))

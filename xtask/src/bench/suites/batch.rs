@@ -8,18 +8,28 @@ use crate::bench::{Case, Contender, Data};
 const A9A: Task = Task::rbf(Data::A9a, 1.0, 1.0 / 123.0);
 const ONE_CLASS: Task = Task::new(Data::NslKddNormal, Formulation::OneClass(0.05), Kernel::Rbf { gamma: 1.0 });
 
+/// Each fit's task, name, description and least ratio.
+const FITS: [(Task, &str, &str, f64); 8] = [
+    (KDD_793K, "kdd-793k", "793,486 rows, C 256, gamma 1", 200.0),
+    (KDD_50K, "kdd-50k", "50,000 rows, C 256, gamma 1", 15.0),
+    (NSL_KDD, "nsl-kdd", "125,973 rows, C 10, gamma 1", 20.0),
+    (A9A, "a9a", "32,561 rows, C 1, gamma 1/123", 20.0),
+    (Task::rbf(Data::W8a, 10.0, 0.05), "w8a", "49,749 rows, C 10, gamma 0.05", 20.0),
+    (Task::rbf(Data::LetterHalves, 16.0, 4.0), "letter", "A to M against the rest, C 16, gamma 4", 8.0),
+    (Task::rbf(Data::A9a, 32.0, 0.1), "a9a-hard", "a9a, C 32, gamma 0.1", 10.0),
+    (ONE_CLASS, "one-class", "NSL-KDD's normal rows, nu 0.05, gamma 1", 50.0),
+];
+
 pub fn cases() -> Vec<Case> {
-    vec![
-        with_memory_target(KDD_793K, "kdd-793k", "793,486 rows, C 256, gamma 1").target(200.0),
-        KDD_50K.case("kdd-50k", "50,000 rows, C 256, gamma 1").target(15.0),
-        with_memory_target(NSL_KDD, "nsl-kdd", "125,973 rows, C 10, gamma 1").target(20.0),
-        A9A.case("a9a", "32,561 rows, C 1, gamma 1/123").target(20.0),
-        Task::rbf(Data::W8a, 10.0, 0.05).case("w8a", "49,749 rows, C 10, gamma 0.05").target(20.0),
-        Task::rbf(Data::LetterHalves, 16.0, 4.0).case("letter", "A to M against the rest, C 16, gamma 4").target(8.0),
-        Task::rbf(Data::A9a, 32.0, 0.1).case("a9a-hard", "a9a, C 32, gamma 0.1").target(10.0),
-        ONE_CLASS.case("one-class", "NSL-KDD's normal rows, nu 0.05, gamma 1").target(50.0),
-        prediction("predict", "KDDTest+ with the nsl-kdd model", PREDICTION).target(4.0),
-    ]
+    let fits = FITS.map(|(task, name, about, target)| {
+        let case = if ["kdd-793k", "nsl-kdd"].contains(&name) { with_memory_target } else { Task::case };
+        case(task, name, about).target(target)
+    });
+    fits.into_iter().chain([prediction("predict", "KDDTest+ with the nsl-kdd model", PREDICTION).target(4.0)]).collect()
+}
+
+pub fn python_cases() -> Vec<Case> {
+    FITS.map(|(task, name, about, target)| task.case(name, about).target(target).through_python(task.python())).into()
 }
 
 /// The main fits again, with every program at its default cache.

@@ -71,22 +71,21 @@ fn jobs() -> Vec<Job> {
 }
 
 pub fn cases() -> Vec<Case> {
-    jobs().into_iter().map(|job| job.case(job.name, job.task.svids())).collect()
+    jobs().into_iter().map(|job| job.case()).collect()
 }
 
 pub fn python_cases() -> Vec<Case> {
-    let case = |job: Job| {
-        let case = job.case(&format!("python-{}", job.name), job.task.script("svids.SVC", "svids", 0));
-        case.prepare(|bench| bench.python_package().map(drop))
-    };
-    jobs().into_iter().map(case).collect()
+    jobs().into_iter().map(|job| job.case().through_python(job.timed(job.task.python()))).collect()
 }
 
 impl Job {
-    fn case(&self, name: &str, ours: Contender) -> Case {
-        let timed = |contender: Contender| self.figure.into_iter().fold(contender, Contender::timed_by);
-        let case = self.task.empty_case(name, self.about).target(self.target).ours(timed(ours));
-        let case = (self.peers)(self.task).into_iter().map(timed).fold(case, Case::peer);
+    fn timed(&self, contender: Contender) -> Contender {
+        self.figure.into_iter().fold(contender, Contender::timed_by)
+    }
+
+    fn case(&self) -> Case {
+        let case = self.task.empty_case(self.name, self.about).target(self.target).ours(self.timed(self.task.svids()));
+        let case = (self.peers)(self.task).into_iter().map(|peer| self.timed(peer)).fold(case, Case::peer);
         match (self.figure, self.task.kernel) {
             (Some(_), _) => case,
             // LinearSVC penalises the bias and may stop short, so the optimum is confirmed without it.

@@ -11,13 +11,12 @@ use crate::bench::{Bench, Case, Contender, Data, Measurement};
 pub fn cases() -> Vec<Case> {
     let through_python =
         |name, about| NSL_KDD.empty_case(name, about).prepare(|bench| bench.python_package().map(drop)).target(0.91);
-    let python = || NSL_KDD.script("svids.SVC", "svids", 0);
     vec![
         same_optimum(through_python("python-fit", "nsl-kdd, within 10% of the crate"))
-            .ours(python())
+            .ours(NSL_KDD.python())
             .peer(NSL_KDD.svids()),
         through_python("python-predict", "KDDTest+, within 10% of the crate")
-            .ours(python().timed_by(PREDICTION))
+            .ours(NSL_KDD.python().timed_by(PREDICTION))
             .peer(NSL_KDD.svids().timed_by(PREDICTION)),
         same_optimum(Case::new("svm-train", "nsl-kdd as text, the whole process"))
             .target(30.0)

@@ -43,6 +43,13 @@ pub(super) enum Layout {
 pub(super) fn all() -> Vec<Suite> {
     let suite = |name, title, cases| Suite { name, title, cases, layout: Layout::Time, is_on_page: false };
     let main = |name, title, cases, layout| Suite { name, title, cases, layout, is_on_page: true };
+    let python = [
+        batch::python_cases(),
+        wide::python_cases(),
+        drop_in::python_cases(),
+        search::python_cases(),
+        scale::python_cases(),
+    ];
     vec![
         main("batch", "Fit and predict", batch::cases(), Layout::Time),
         main("memory", "Peak memory at default caches", batch::memory_cases(), Layout::Memory),
@@ -50,10 +57,10 @@ pub(super) fn all() -> Vec<Suite> {
         suite("cache", "Time against cache size", online::cache_cases()),
         main("wide", "Other sizes, kernels and parameters", wide::cases(), Layout::Time),
         main("drop-in", "Many classes, precomputed and linear kernels", drop_in::cases(), Layout::Time),
-        main("drop-in-python", "The same through Python", drop_in::python_cases(), Layout::Time),
         suite("simd", "AVX2 beside the widest vectors", wide::simd_cases()),
         main("search", "Grid search", search::cases(), Layout::Time),
-        suite("scale", "Ten times the size", scale::cases()),
+        main("scale", "Ten times the size", scale::cases(), Layout::Time),
+        main("python", "The same through Python", python.into_iter().flatten().collect(), Layout::Time),
         suite("front-ends", "Python and LIBSVM's commands", front_ends::cases()),
         main("command", "The svids command", command::cases(), Layout::Time),
         main("flows", "Captures and behaviour", flows::cases(), Layout::Time),

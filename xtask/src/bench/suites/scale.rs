@@ -17,16 +17,14 @@ use crate::bench::{Bench, Case, Contender, Data};
 /// The share of calls that are swapped for another of their trace, so that no two traces are alike.
 const MUTATED: f64 = 0.01;
 
+const MANY: Task = Task::rbf(Data::KddJittered(5_000_000), 256.0, 1.0);
+const TENTH: Task = Task::rbf(Data::KddJittered(500_000), 256.0, 1.0);
+
 pub fn cases() -> Vec<Case> {
-    let grown = |name, about, rows| {
-        let task = Task::rbf(Data::KddJittered(rows), 256.0, 1.0);
-        task.empty_case(name, about).ours(task.svids())
-    };
     let hard = Task::rbf(Data::A9a, 32.0, 0.1);
     let budget = Settings { memory_bytes: 32 << 20, ..Settings::default() };
     vec![
-        grown("rows-500k", "synthetic, 500,000 distinct KDD-like rows (78 MB), C 256, gamma 1", 500_000),
-        grown("rows-5m", "synthetic, 5 million such rows (782 MB)", 5_000_000).memory_limit(1024.0),
+        tenfold(TENTH.svids()).memory_limit(1024.0),
         hard.empty_case("budget", "a9a-hard in a budget of 32 MB, beside 16 MB of rows and the program itself")
             .ours(Contender::rust("svids", move |bench| hard.fit(bench, &budget)))
             .memory_limit(64.0),
@@ -35,6 +33,18 @@ pub fn cases() -> Vec<Case> {
         watching(2),
         watching(20),
     ]
+}
+
+pub fn python_cases() -> Vec<Case> {
+    vec![tenfold(TENTH.python()).through_python(MANY.python())]
+}
+
+fn tenfold(tenth: Contender) -> Case {
+    let about = "synthetic, 5 million distinct KDD-like rows (782 MB), beside a tenth of them";
+    // The two solve different problems, so no judge compares them.
+    let sets = |bench: &Bench| [MANY, TENTH].iter().try_for_each(|task| bench.dataset_path(task.train).map(drop));
+    let case = Case::new("rows-5m", about).prepare(sets).target(1.0 / 12.0).ours(MANY.svids());
+    case.peer(Contender { name: "a tenth of it".into(), ..tenth })
 }
 
 fn learning(millions: usize) -> Case {

@@ -28,6 +28,10 @@ pub fn cases() -> Vec<Case> {
     vec![intelex.into_iter().chain([grid_search_cv("GridSearchCV", "sklearn")]).fold(case, Case::peer)]
 }
 
+pub fn python_cases() -> Vec<Case> {
+    cases().into_iter().map(|case| case.through_python(grid_search_cv("GridSearchCV, svids", "svids"))).collect()
+}
+
 fn folds(data: &Dataset) -> Result<Vec<Split>> {
     Ok(Splitter::new(&data.classes, 1).folds(FOLDS)?)
 }

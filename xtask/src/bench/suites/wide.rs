@@ -6,6 +6,8 @@ use super::batch::prediction;
 use crate::bench::fitting::{Formulation, NSL_KDD, ONE_ROW, Task, same_optimum};
 use crate::bench::{Case, Data};
 
+const DENSE: Task = Task::rbf(Data::Clouds(5000, 1000), 1.0, 0.003);
+
 pub fn cases() -> Vec<Case> {
     let sample = Data::NslKddSample(15_000);
     let with_kernel = |kernel| Task::new(sample, Formulation::C(1.0), kernel);
@@ -25,11 +27,17 @@ pub fn cases() -> Vec<Case> {
         Task::rbf(Data::Letter, 16.0, 4.0).case("letter-26", "26 classes, C 16, gamma 4"),
         Task::rbf(Data::News20(4000), 10.0, 0.001)
             .case("news20", "4,000 rows of 62,061 sparse features, C 10, gamma 0.001"),
-        Task::rbf(Data::Clouds(5000, 1000), 1.0, 0.003)
-            .case("dense-1000", "synthetic, 5,000 rows of 1,000 features, C 1, gamma 0.003")
-            .target(2.5),
+        dense(),
     ];
     cases.into_iter().map(|case| Case { target: case.target.or(Some(1.0)), ..case }).collect()
+}
+
+pub fn python_cases() -> Vec<Case> {
+    vec![dense().through_python(DENSE.python())]
+}
+
+fn dense() -> Case {
+    DENSE.case("dense-1000", "synthetic, 5,000 rows of 1,000 features, C 1, gamma 0.003").target(2.5)
 }
 
 /// Where the cost of setting up dominates, scikit-learn's single thread is a contender too.
