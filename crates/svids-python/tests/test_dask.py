@@ -169,11 +169,11 @@ def test_behaviour_and_series_go_on_across_partitions(network: Any, series: Any)
         assert len(scored.query("alert")) == sum(verdict["alert"] for verdict in trained.verdicts) > 0
 
 
-@pytest.mark.parametrize("spelt", [False, True], ids=["seconds", "ISO 8601"])
-def test_partitions_out_of_time_order_get_a_warning(network: Any, spelt: bool) -> None:
+@pytest.mark.parametrize("spelt", [None, "%Y-%m-%dT%H:%M:%S.%fZ", "%d/%m/%Y %I:%M:%S %p"])
+def test_partitions_out_of_time_order_get_a_warning(network: Any, spelt: str | None) -> None:
     detector, frame = svids.Detector.load(network.model), read_zeek("tuesday")
     if spelt:
-        frame["ts"] = pd.to_datetime(frame["ts"], unit="s").dt.strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        frame["ts"] = pd.to_datetime(frame["ts"], unit="s").dt.strftime(spelt)
     for rows, is_sorted in ((frame, True), (frame.sort_values("id.orig_h", ignore_index=True), False)):
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")

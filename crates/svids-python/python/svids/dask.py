@@ -120,26 +120,35 @@ def _detect(frame: Any, detector: Detector) -> Any:
 def _detect_after(
     frame: Any, detector: Detector, earlier: _native.History, clock: str | None, last_time: Any
 ) -> tuple[Any, _native.History, Any]:
-    """A partition's verdicts, the history after it, and its median time."""
-    time = _median_time(frame, clock)
+    """A partition's verdicts, the history after it, and its median times."""
+    time = _median_times(frame, clock)
     # Flows are logged as they end, so even a sound log can step back. That is why this is no error.
-    if time is not None and last_time is not None and time < last_time:
+    if time is not None and last_time is not None and (time < last_time).all():
         warn(f"the partitions are not in time order, which can hide alerts; sort them by {clock!r}")
     # A task may be run again, so it leaves its input as it is.
     history = copy(earlier)
     return detector.detect(frame, history=history), history, last_time if time is None else time
 
 
-def _median_time(frame: Any, clock: str | None) -> Any:
-    """`None` where the times are not known, or are too few to tell."""
+def _median_times(frame: Any, clock: str | None) -> Any:
+    """The median time with 01/02 read as January and as February. `None` where times are unknown or too few to tell."""
     import pandas as pd
 
     if clock is None or len(frame) < 100 or clock not in [*frame.columns, frame.index.name]:
         return None
     times = frame[clock] if clock in frame.columns else frame.index.to_series()
+    readings = [times] * 2
     if times.dtype.kind not in "iufM":
-        times = pd.to_datetime(times, format="ISO8601", utc=True, errors="coerce")
-    return times.median() if times.notna().any() else None
+        readings = [pd.to_datetime(times, format="ISO8601", utc=True, errors="coerce")] * 2
+        if readings[0].isna().all():
+            # Other spellings are slow to read.
+            sample = times.iloc[:: len(times) // 100].astype(str)
+            readings = [
+                pd.to_datetime(sample, format="mixed", dayfirst=first, utc=True, errors="coerce")
+                for first in (False, True)
+            ]
+    medians = pd.Series([reading.median() for reading in readings])
+    return medians if medians.notna().all() else None
 
 
 def _decide(rows: Matrix, model: Any) -> Floats:
