@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+from svids import Detector
 from svids._frames import columns
 
 
@@ -55,3 +56,16 @@ def test_nested_objects_get_dotted_names(make: Any) -> None:
 
 def test_a_named_index_is_a_column() -> None:
     assert cells(pd.DataFrame({"port": [53], 0: [7]}).set_index("port")) == {"column1": [7], "port": [53]}
+
+
+@pytest.mark.parametrize("dtype", ["datetime64[s]", "datetime64[ns, UTC]", "timestamp[us][pyarrow]"])
+def test_times_in_no_order_are_left_out_unless_kept(dtype: Any) -> None:
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(300, 2)), columns=["a", "b"])
+    times = pd.Series(random.permutation(pd.date_range("2024-01-01", periods=300, freq="min"))).mask(frame["a"] > 2)
+    frame["born"] = (times.dt.tz_localize("UTC") if "UTC" in dtype else times).astype(dtype)
+    later = frame.assign(born=frame["born"] + pd.Timedelta(days=7))
+    detector = Detector().fit(frame)
+    assert detector.summary["left_out"] == [{"name": "born", "reason": "time"}]
+    assert detector.detect(later)["alert"].mean() < 0.05
+    assert Detector(keep="born").fit(frame).detect(later)["alert"].mean() > 0.9

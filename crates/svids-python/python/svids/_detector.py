@@ -137,7 +137,9 @@ class Detector:
         In `y`, `False`, 0 and -1 are normal; for scikit-learn's labels of outliers, set `normal_label=1`.
         `normal` and `attack` are data of one class, and `unlabelled` is for `method="dc-tsvm"`.
         """
-        lists, spec = _sources.by_class(data, y, normal, attack, unlabelled), json.loads(self._spec)
+        spec = json.loads(self._spec)
+        kept = {name.lower() for key in ("keep", "symbolic") for name in spec["columns"][key]}
+        lists = _sources.by_class(data, y, normal, attack, unlabelled, kept=kept)
         spec["columns"] |= _label_settings(None if y is None else _sources.LABEL, None)
         if _sources.is_boolean(y) and "normal_label" in spec["columns"]:
             spec["columns"]["normal_label"] = _normal_flag(spec["columns"]["normal_label"])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import datetime
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from numbers import Integral
 from typing import Any, TypeAlias
 
@@ -27,11 +27,21 @@ def as_pandas(table: Any) -> pd.DataFrame:
 def columns(frame: pd.DataFrame) -> Iterator[tuple[str, Cells]]:
     """Each column's name and cells. A named index counts as a column."""
     for name, column in frame.items():
-        # pandas numbers the columns of a file without a header from 0, and svids from `column1`.
-        yield from _flattened(f"column{int(name) + 1}" if isinstance(name, Integral) else str(name), column)
+        yield from _flattened(_name(name), column)
     for level, name in enumerate(frame.index.names):
         if isinstance(name, str) and name not in frame.columns:
             yield from _flattened(name, frame.index.get_level_values(level).to_series())
+
+
+def with_dates_spelt(frame: pd.DataFrame, kept: Container[str]) -> pd.DataFrame:
+    """`frame` with its times as text, but for those `kept`. Training takes seconds for times only if they rise."""
+    frame = frame.copy(deep=False)
+    for place, (name, column) in enumerate(list(frame.items())):
+        if column.dtype.kind == "M" and _name(name).lower() not in kept:
+            times = _since_1970(column) + np.datetime64(0, "s")
+            texts = np.where(np.isnat(times), "", np.datetime_as_string(times))
+            frame.isetitem(place, pd.array(texts, dtype="string"))
+    return frame
 
 
 def labels(y: Any, frame: pd.DataFrame) -> Cells:
@@ -40,6 +50,19 @@ def labels(y: Any, frame: pd.DataFrame) -> Cells:
         raise ValueError(f"y must have one label for each of the {len(frame)} rows, but its shape is {np.shape(y)}")
     column = y if isinstance(y, pd.Series) else pd.Series(np.asarray(y))
     return _cells(column.astype(float) if column.dtype.kind == "b" else column)
+
+
+def _name(name: object) -> str:
+    # pandas numbers the columns of a file without a header from 0, and svids from `column1`.
+    return f"column{int(name) + 1}" if isinstance(name, Integral) else str(name)
+
+
+def _since_1970(column: pd.Series[Any]) -> Any:
+    """Times as an array of durations. Durations stay as they are."""
+    # Each column keeps its unit, since nanoseconds cannot hold the years 1601 and 9999 that stand for "never".
+    if column.dtype.kind == "M":
+        column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC").as_unit("s")
+    return column.to_numpy(dtype=f"m8[{column.dt.unit}]", na_value=np.timedelta64("NaT"))
 
 
 def _flattened(name: str, column: pd.Series[Any]) -> Iterator[tuple[str, Cells]]:
@@ -62,11 +85,7 @@ def _cells(column: pd.Series[Any]) -> Cells:
         return np.asarray(np.append(categories, np.nan)[codes])
     kind = column.dtype.kind
     if kind in "mM":
-        # Each column keeps its unit, since nanoseconds cannot hold the years 1601 and 9999 that stand for "never".
-        times = column if kind == "m" else pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC").as_unit("s")
-        return np.asarray(
-            times.to_numpy(dtype=f"m8[{times.dt.unit}]", na_value=np.timedelta64("NaT")) / np.timedelta64(1, "s")
-        )
+        return np.asarray(_since_1970(column) / np.timedelta64(1, "s"))
     if kind in "iuf":
         numbers = np.require(column.to_numpy(dtype=np.float64, na_value=np.nan), requirements=["C", "A"])
         if kind == "f" and (size := getattr(column.dtype, "itemsize", 8)) < 8:

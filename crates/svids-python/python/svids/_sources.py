@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Container
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -34,15 +35,18 @@ def parts(data: Data) -> list[Any]:
     return [] if data is None else list(data) if isinstance(data, list | tuple) else [data]
 
 
-def source(part: Any, y: Any = None) -> _native.Source:
-    """One table or path as the extension takes it. `y` becomes a table's column of labels."""
+def source(part: Any, y: Any = None, kept: Container[str] | None = None) -> _native.Source:
+    """One table or path as the extension takes it. `y` becomes a table's column of labels.
+
+    Training gives `kept`, the lower-case names of the columns that are features even if they hold times.
+    """
     if is_path(part):
         return os.fsdecode(part)
     # Imported here, since only tables need pandas.
     from . import _frames
 
     frame = _frames.as_pandas(part)
-    columns = list(_frames.columns(frame))
+    columns = list(_frames.columns(frame if kept is None else _frames.with_dates_spelt(frame, kept)))
     if y is not None:
         columns = [
             *((name, cells) for name, cells in columns if name.lower() != LABEL),
@@ -51,11 +55,12 @@ def source(part: Any, y: Any = None) -> _native.Source:
     return [name for name, _ in columns], [cells for _, cells in columns], len(frame)
 
 
-def by_class(data: Data, y: Any, *classes: Data) -> list[list[_native.Source]]:
+def by_class(data: Data, y: Any, *classes: Data, kept: Container[str] | None = None) -> list[list[_native.Source]]:
     """The labelled sources, and then those of each of `classes`."""
     if y is not None and (len(parts(data)) != 1 or is_path(parts(data)[0])):
         raise TypeError("y needs one table as the data; files have a column of labels, or go into normal= and attack=")
-    lists = [[source(part, y) for part in parts(data)], *([source(part) for part in parts(each)] for each in classes)]
+    lists = [[source(part, y, kept) for part in parts(data)]]
+    lists += [[source(part, None, kept) for part in parts(each)] for each in classes]
     if not any(lists):
         raise TypeError("there is no data; give labelled data, normal= or attack=")
     return lists
