@@ -140,11 +140,13 @@ impl<'a> Rows<'a> {
     /// Sparse rows with the columns that some row stores, in their order, and no others. The values are not copied.
     pub fn without_empty_columns(mut self) -> Self {
         if let Some(pattern) = &mut self.sparse {
-            let mut used = pattern.columns.to_vec();
+            let mut numbers = foldhash::HashMap::default();
+            pattern.columns.iter().for_each(|column| _ = numbers.entry(*column).or_insert(0));
+            let mut used: Vec<_> = numbers.iter_mut().collect();
             used.sort_unstable();
-            used.dedup();
-            let number = |column: &u32| used.partition_point(|other| other < column) as u32;
-            (pattern.columns, self.width) = (pattern.columns.iter().map(number).collect(), used.len());
+            used.into_iter().zip(0..).for_each(|((_, number), rank)| *number = rank);
+            pattern.columns = pattern.columns.iter().map(|column| numbers[column]).collect();
+            self.width = numbers.len();
         }
         self
     }

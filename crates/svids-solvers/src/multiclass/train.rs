@@ -10,7 +10,7 @@ use super::pairs::{Pair, Problem};
 use super::pairwise::{Pairwise, check_classes, pair_number, slot};
 use crate::classify::Penalty;
 use crate::distinct::Distinct;
-use crate::qp::{Gram, Matrix};
+use crate::qp::{self, Gram, Matrix};
 use crate::screening::{self, Screening};
 use crate::{Error, Fit, NuSvc, Report, Settings, Svc};
 
@@ -126,11 +126,12 @@ impl OneAgainstOne {
         check_classes(count)?;
         let masked = self.without_weightless(classes, weights)?;
         let weights = masked.as_deref().or(weights);
-        let (narrowed, gram);
+        let (narrowed, compact, gram);
         let (matrix, rows) = match inputs {
             Inputs::Rows(rows) => {
                 narrowed = self.kernel.narrow(rows.view());
-                (Matrix::Kernel(self.kernel, &narrowed), Some(&narrowed))
+                compact = qp::for_solving(self.kernel, rows);
+                (Matrix::Kernel(self.kernel, &compact), Some(&narrowed))
             }
             Inputs::Precomputed(values) => {
                 gram = Gram::new(values.view())?;

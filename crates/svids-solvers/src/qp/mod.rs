@@ -18,6 +18,7 @@ mod solver;
 mod square;
 mod variable;
 
+use svids_core::Rows;
 use svids_kernels::Precision;
 
 use self::linear::LinearMethod;
@@ -68,10 +69,7 @@ pub(crate) fn resume(
     let narrowed;
     let matrix = match matrix {
         Matrix::Kernel(kernel, rows) => {
-            let rows = kernel.narrow(rows.view());
-            // Each pass over a weight vector costs its whole width, of which hashed features use very little.
-            let is_mostly_empty = kernel == Kernel::Linear && rows.width() > 4 * rows.values().len();
-            narrowed = if is_mostly_empty { rows.without_empty_columns() } else { rows };
+            narrowed = for_solving(kernel, rows);
             Matrix::Kernel(kernel, &narrowed)
         }
         gram => gram,
@@ -84,6 +82,13 @@ pub(crate) fn resume(
         let prepared = prepared.get_or_insert_with(|| Prepared::new(matrix, variables, settings));
         prepared.solve(matrix, variables, |matrix, variables| solve_in_order(matrix, variables, settings, carried))
     })
+}
+
+/// Rows with the same kernel values among them as `rows`, which are cheaper to solve on. A second call costs nothing.
+pub(crate) fn for_solving<'a>(kernel: Kernel, rows: &'a Rows<'_>) -> Rows<'a> {
+    let rows = kernel.narrow(rows.view());
+    // Each pass over a weight vector costs its whole width, of which hashed features use very little.
+    if kernel == Kernel::Linear && rows.width() > rows.values().len() { rows.without_empty_columns() } else { rows }
 }
 
 fn norm(variables: &[Variable]) -> f64 {

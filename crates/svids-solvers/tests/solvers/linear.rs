@@ -140,6 +140,12 @@ fn empty_columns_change_no_coefficient() {
     for (found, expected) in wide.model.decision_values(&hashed).unwrap().into_iter().zip(compact.decision_values) {
         assert_close(found, expected, 1e-4);
     }
+    let classes: Vec<usize> = (0..rows.len()).map(|row| row % 4).collect();
+    let [compact, wide] = [&rows, &hashed].map(|rows| {
+        let fit = Svc::new(Kernel::Linear).fit_multiclass(rows, &classes, None).unwrap();
+        (fit.model.predict(rows).unwrap(), fit.support)
+    });
+    assert_eq!(compact, wide);
 }
 
 #[test]
