@@ -83,7 +83,9 @@ def test_a_boolean_y_keeps_its_meaning_under_a_normal_label(flows: Any) -> None:
     detector = Detector(normal_label="fine", config={"c": np.array([1, 10])}).fit(frame, labels)
     assert detector.evaluate(frame, labels != "fine")["auc"] > 0.99
     detector = Detector(normal_label=True).fit(frame, is_fine := labels == "fine")
-    assert detector.evaluate(frame, is_fine)["auc"] > 0.99
+    with pytest.raises(ValueError, match="boolean y is ambiguous"):
+        detector.evaluate(frame, is_fine)
+    assert detector.evaluate(frame, is_fine, normal_label=True)["auc"] > 0.99
     assert detector.evaluate(frame, ~is_fine, normal_label=False)["auc"] > 0.99
 
 

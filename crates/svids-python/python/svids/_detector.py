@@ -265,7 +265,13 @@ class Detector:
     ) -> tuple[str, list[list[_native.Source]]]:
         """The settings for the labels of later data, and its sources."""
         if _sources.is_boolean(y):
-            normal_label = _normal_flag(self.summary.get("normal_label") if normal_label is None else normal_label)
+            # Training on True and on the label 1 give the same model, and a wrong guess would swap the classes.
+            if normal_label is None and _normal_flag(self.summary.get("normal_label")) == "1":
+                raise ValueError(
+                    "this detector learnt that 1 or True is normal, so a boolean y is ambiguous; "
+                    "pass normal_label=True, or normal_label=False if True marks attacks"
+                )
+            normal_label = _normal_flag(normal_label)
         settings = _label_settings(label if y is None else _sources.LABEL, normal_label)
         return json.dumps(settings), _sources.by_class(data, y, normal, attack, None)
 
