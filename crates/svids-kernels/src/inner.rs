@@ -5,6 +5,7 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 
 use crate::panels::Panels;
+use crate::pattern::set_bits;
 use crate::queries::{MicroTile, Queries};
 use crate::simd::SimdLoop;
 use crate::{Block, Isa, LANES, Real};
@@ -30,17 +31,55 @@ impl<T: Real> Inner<'_, T> {
     pub fn fill(&self, number: usize, bases: &mut Vec<Block<T>>, out: &mut [Block<T>], stride: usize) {
         let Self { isa, radial, panels, batch } = *self;
         let (columns, norms) = (number * panels.width..(number + 1) * panels.width, &panels.squared_norms[number]);
-        let (panel, zero) = (&panels.columns[columns], [Block::splat(0.0)]);
-        bases.resize(bases.len().max(1 + batch.common.len()), zero[0]);
-        bases[0] = if radial { *norms } else { zero[0] };
-        let shared = Pass { panel, batch, run: 0..panels.width, bases: &zero, stride: 1 };
-        shared.add::<true, 1>(isa, &batch.common, &mut bases[1..]);
+        let (panel, words) = (&panels.columns[columns], panels.words());
+        bases.resize(bases.len().max(1 + batch.common.len() / words), Block::splat(0.0));
+        bases[0] = if radial { *norms } else { Block::splat(0.0) };
+        if !batch.common.is_empty() {
+            let occupied = &panels.occupied[number * words..][..words];
+            isa.run(Common { panel, occupied, masks: &batch.common, out: &mut bases[1..] });
+        }
         for first in (0..batch.longest.max(1)).step_by(COLUMN_RUN) {
             let pass = Pass { panel, batch, run: first..first + COLUMN_RUN, bases, stride };
             pass.add::<true, 2>(isa, &batch.differences[1], out);
             pass.add::<true, 1>(isa, &batch.differences[0], out);
             pass.add::<false, 2>(isa, &batch.products[1], out);
             pass.add::<false, 1>(isa, &batch.products[0], out);
+        }
+    }
+}
+
+/// Computes the sums of [`Queries::common`]. A zero adds exactly nothing against a column of zeros, so it is skipped.
+struct Common<'a, T> {
+    panel: &'a [Block<T>],
+    occupied: &'a [u64],
+    masks: &'a [[u64; 2]],
+    out: &'a mut [Block<T>],
+}
+
+impl<T: Real> SimdLoop<T> for Common<'_, T> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<S: Simd, V: SimdFloat<S, Element = T>>(self, simd: S) {
+        let (Self { panel, occupied, masks, out }, used) = (self, SUMS.min(LANES / V::LEN));
+        for (mask, out) in masks.chunks_exact(occupied.len()).zip(out) {
+            for strip in 0..LANES / (used * V::LEN) {
+                let lane = |k: usize| (strip * used + k) * V::LEN;
+                let mut sums = [V::splat(simd, T::default()); SUMS];
+                for (word, (&[zeros, ones], occupied)) in mask.iter().zip(occupied).enumerate() {
+                    for column in set_bits(word, zeros & occupied | ones) {
+                        let value = V::splat(simd, T::from([0.0_f32, 1.0][(ones >> (column % 64) & 1) as usize]));
+                        let column = &panel[column as usize];
+                        for (k, sum) in sums[..used].iter_mut().enumerate() {
+                            let difference = value - column.load::<S, V>(simd, lane(k));
+                            *sum = difference.mul_add_precise(difference, *sum);
+                        }
+                    }
+                }
+                for (k, sum) in sums[..used].iter().enumerate() {
+                    out.store(lane(k), *sum);
+                }
+            }
         }
     }
 }

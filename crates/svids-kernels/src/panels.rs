@@ -13,6 +13,8 @@ pub(crate) struct Panels<T> {
     /// `width` blocks for each panel.
     pub columns: Vec<Block<T>>,
     pub squared_norms: Vec<Block<T>>,
+    /// For each panel, [`Panels::words`] words with a bit for each column that is not all zeros.
+    pub occupied: Vec<u64>,
     /// Whether every vector is made of small integers.
     pub integral: bool,
 }
@@ -20,7 +22,13 @@ pub(crate) struct Panels<T> {
 impl<T: Real> Panels<T> {
     pub fn new(width: usize, capacity: usize) -> Self {
         let columns = Vec::with_capacity(capacity.div_ceil(LANES) * width);
-        Self { width, columns, squared_norms: Vec::new(), integral: true }
+        Self { width, columns, squared_norms: Vec::new(), occupied: Vec::new(), integral: true }
+    }
+
+    /// The words that hold a bit for each column.
+    #[inline(always)]
+    pub fn words(&self) -> usize {
+        self.width.div_ceil(64).max(1)
     }
 }
 
@@ -37,12 +45,13 @@ impl<T: Real> SimdLoop<T> for Push<'_, T> {
     #[inline(always)]
     fn run<S: Simd, V: SimdFloat<S, Element = T>>(self, simd: S) {
         let Self { panels, index, row } = self;
-        let (panel, lane) = (index / LANES, index % LANES);
+        let (panel, lane, words) = (index / LANES, index % LANES, panels.words());
         if lane == 0 {
             panels.columns.resize((panel + 1) * panels.width, Block::splat(0.0));
             panels.squared_norms.push(Block::splat(0.0));
+            panels.occupied.resize((panel + 1) * words, 0);
         }
-        let blocks = &mut panels.columns[panel * panels.width..];
+        let (blocks, occupied) = (&mut panels.columns[panel * panels.width..], &mut panels.occupied[panel * words..]);
         let mut store = |squared_norm: f64, (column, value): (usize, f64)| {
             blocks[column].0[lane] = T::of(value);
             squared_norm + value * value
@@ -51,12 +60,21 @@ impl<T: Real> SimdLoop<T> for Push<'_, T> {
         match row {
             Row::Dense(values) => {
                 for (word, chunk) in values.chunks(64).enumerate() {
-                    for at in set_bits(word, pattern(simd, chunk)[0]) {
+                    let [set, _] = pattern(simd, chunk);
+                    if set != 0 {
+                        occupied[word] |= set;
+                    }
+                    for at in set_bits(word, set) {
                         squared_norm = store(squared_norm, (at as usize, values[at as usize].into()));
                     }
                 }
             }
-            _ => squared_norm = row.entries().fold(0.0, store),
+            _ => {
+                for (column, value) in row.entries() {
+                    occupied[column / 64] |= 1 << (column % 64);
+                    squared_norm = store(squared_norm, (column, value));
+                }
+            }
         }
         panels.squared_norms[panel].0[lane] = T::of(squared_norm);
         panels.integral = panels.integral

@@ -43,8 +43,9 @@ pub(crate) struct MicroTile {
 /// A batch of queries, as one list of micro-tiles for each kind of loop.
 #[derive(Default)]
 pub(crate) struct Queries<T> {
-    /// The squared differences from zeros and ones that adjacent queries share.
-    pub common: Vec<MicroTile>,
+    /// The sums of squared differences from zeros and ones that adjacent queries share. Each takes [`Panels::words`]
+    /// entries, with a bit for each column that counts as 0 and a bit for each that counts as 1.
+    pub common: Vec<[u64; 2]>,
     /// Single queries, then pairs.
     pub differences: [Vec<MicroTile>; 2],
     pub products: [Vec<MicroTile>; 2],
@@ -73,7 +74,7 @@ impl<T: Real> SimdLoop<T> for Prepare<'_, T> {
 
     #[inline(always)]
     fn run<S: Simd, V: SimdFloat<S, Element = T>>(mut self, simd: S) {
-        let (rows, words) = (self.rows, self.panels.width.div_ceil(64).max(1));
+        let (rows, words) = (self.rows, self.panels.words());
         // This prefetches the rows, which lie scattered. In so short a loop, their cache misses overlap.
         let mut touched = 0;
         for values in rows.iter().map(|row| row.values()) {
@@ -132,7 +133,7 @@ impl<T: Real> Prepare<'_, T> {
     /// Adds `queries`, which all have the pattern `mask`. `shift` is the base for their ones, or 0 while there is none.
     #[inline(always)]
     fn push_same_pattern(&mut self, queries: Range<usize>, mask: &[[u64; 2]], shift: &mut usize) {
-        let (batch, width) = (&mut *self.batch, self.panels.width);
+        let batch = &mut *self.batch;
         let start = batch.columns.len();
         for (word, [set, ones]) in mask.iter().enumerate() {
             batch.columns.extend(set_bits(word, set ^ ones));
@@ -166,7 +167,7 @@ impl<T: Real> Prepare<'_, T> {
                 Form::Shifted | Form::Difference => {
                     let shared = if form == Form::Shifted { &mut *shift } else { &mut constant };
                     if *shared == 0 {
-                        *shared = batch.share(mask, width, form == Form::Shifted);
+                        *shared = batch.share(mask, form == Form::Shifted);
                     }
                     (rest.clone(), *shared)
                 }
@@ -216,8 +217,8 @@ fn choose<T: Real>(
 
 impl<T: Real> Queries<T> {
     fn clear(&mut self) {
-        let lists = self.differences.iter_mut().chain(&mut self.products);
-        lists.chain([&mut self.common]).for_each(Vec::clear);
+        self.differences.iter_mut().chain(&mut self.products).for_each(Vec::clear);
+        self.common.clear();
         self.columns.clear();
         self.values.clear();
         self.outside.clear();
@@ -232,20 +233,8 @@ impl<T: Real> Queries<T> {
     /// Adds a sum of squared differences from the ones of `mask`, over `all` columns or only its zeros and ones.
     /// Returns its base.
     #[inline(always)]
-    fn share(&mut self, mask: &[[u64; 2]], width: usize, all: bool) -> usize {
-        let (start, at, number) = (self.columns.len(), self.values.len(), self.common.len());
-        self.values.push(T::default());
-        for (word, &[set, ones]) in mask.iter().enumerate().take(width.div_ceil(64)) {
-            let bits = (if all { u64::MAX } else { !set | ones }) & u64::MAX >> (64 * (word + 1)).saturating_sub(width);
-            self.columns.extend(set_bits(word, bits));
-            self.values.extend(set_bits(0, bits).map(|bit| T::from(f32::from(ones >> bit & 1 == 1))));
-        }
-        self.common.push(MicroTile {
-            results: [number; 2],
-            columns: start..self.columns.len(),
-            values: [at; 2],
-            base: 0,
-        });
-        number + 1
+    fn share(&mut self, mask: &[[u64; 2]], all: bool) -> usize {
+        self.common.extend(mask.iter().map(|&[set, ones]| [if all { !ones } else { !set }, ones]));
+        self.common.len() / mask.len()
     }
 }
