@@ -2,13 +2,16 @@
 
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use svids_core::Control;
 
 use crate::error::{invalid, raised};
+
+/// How long the caller stays awake for a result. Waking it would add a good part to a small fit.
+const SPIN: Duration = Duration::from_micros(300);
 
 /// Runs `work` without the interpreter's lock. A signal handler's exception cancels it, and is raised once it stops.
 pub fn run<T: Send>(py: Python<'_>, work: impl FnOnce(&Control) -> anyhow::Result<T> + Send) -> PyResult<T> {
@@ -17,9 +20,12 @@ pub fn run<T: Send>(py: Python<'_>, work: impl FnOnce(&Control) -> anyhow::Resul
         let (sender, receiver) = mpsc::channel();
         pool.in_place_scope(|scope| {
             scope.spawn(move |_| _ = sender.send(work(control)));
+            let start = Instant::now();
             loop {
-                match receiver.recv_timeout(Duration::from_millis(50)) {
+                let is_early = start.elapsed() < SPIN;
+                match receiver.recv_timeout(if is_early { Duration::ZERO } else { Duration::from_millis(50) }) {
                     Ok(result) => return result.map_err(raised),
+                    Err(RecvTimeoutError::Timeout) if is_early => std::thread::yield_now(),
                     Err(RecvTimeoutError::Timeout) => {
                         Python::attach(|py| py.check_signals()).inspect_err(|_| control.cancel())?
                     }
