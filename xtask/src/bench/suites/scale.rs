@@ -43,7 +43,7 @@ fn tenfold(tenth: Contender) -> Case {
     let about = "synthetic, 5 million distinct KDD-like rows (782 MB), beside a tenth of them";
     // The two solve different problems, so no judge compares them.
     let sets = |bench: &Bench| [MANY, TENTH].iter().try_for_each(|task| bench.dataset_path(task.train).map(drop));
-    let case = Case::new("rows-5m", about).prepare(sets).target(1.0 / 12.0).ours(MANY.svids());
+    let case = Case::new("rows-5m", about).prepare(sets).target(0.084).ours(MANY.svids());
     case.peer(Contender { name: "a tenth of it".into(), ..tenth })
 }
 
