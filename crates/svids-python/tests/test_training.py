@@ -87,6 +87,8 @@ def test_a_boolean_y_keeps_its_meaning_under_a_normal_label(flows: Any) -> None:
         detector.evaluate(frame, is_fine)
     assert detector.evaluate(frame, is_fine, normal_label=True)["auc"] > 0.99
     assert detector.evaluate(frame, ~is_fine, normal_label=False)["auc"] > 0.99
+    detector = Detector(normal_label=1.0).fit(frame, is_fine)
+    assert detector.evaluate(normal=frame[is_fine], attack=frame[~is_fine])["auc"] > 0.99
 
 
 def test_update_and_evaluate_give_the_commands_results(flows: Any, tmp_path: Path) -> None:

@@ -330,7 +330,7 @@ def _label_settings(label: Column | None, normal_label: str | int | None) -> dic
 
 def _normal_flag(normal_label: str | int | None) -> str:
     """The normal label of a boolean `y`, which becomes a column of 0 and 1."""
-    return "1" if str(normal_label).lower() in ("true", "1") else "0"
+    return "1" if str(normal_label).lower() in ("true", "1", "1.0") else "0"
 
 
 def _noted(result: tuple[T, list[str]]) -> T:
