@@ -51,7 +51,7 @@ fn learning(millions: usize) -> Case {
     let ours = move |bench: &Bench| training(bench, millions, &bench.scratch().join("calls.svids"));
     Case::new(
         format!("train-{millions}m-calls"),
-        format!("synthetic, `svids train` on {millions} million ADFA-like calls"),
+        format!("synthetic, svids train on {millions} million ADFA-like calls"),
     )
     .ours(Contender::command("svids train", ours))
 }
@@ -65,7 +65,7 @@ fn watching(millions: usize) -> Case {
     };
     Case::new(
         format!("detect-{millions}m-calls"),
-        format!("`svids detect` on the {millions} million, with the smaller model"),
+        format!("svids detect on the {millions} million, with the smaller model"),
     )
     .ours(Contender::command("svids detect", ours))
 }
