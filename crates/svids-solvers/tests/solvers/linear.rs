@@ -51,6 +51,21 @@ fn dense_rows_reach_the_optimum_at_a_large_c_with_weights() {
     }
 }
 
+/// At a large C, such rows need more Newton steps than one proximal step is allowed.
+#[test]
+fn rare_flags_reach_the_optimum_at_a_large_c() {
+    let mut rng = seeded(1);
+    let flags = Array2::from_shape_fn((3000, 150), |(_, column)| f32::from(rng.random_bool(0.6 / (2 + column) as f64)));
+    let label = |row: ndarray::ArrayView1<'_, f32>| {
+        let sum: f32 = row.indexed_iter().map(|(column, flag)| flag * (column as f32).sin()).sum();
+        Label::from(sum > 1.0 || rng.random_bool(0.02))
+    };
+    let (labels, rows): (Vec<Label>, Rows<'_>) = (flags.rows().into_iter().map(label).collect(), flags.into());
+    let settings = Settings { max_steps: Some(200_000), ..Settings::default() };
+    let fit = Svc::new(Kernel::Linear).c(1000.0).settings(settings).fit(&rows, &labels).unwrap();
+    assert_optimal(&fit, &rows, &labels, &[1000.0; 3000]);
+}
+
 #[test]
 fn sparse_rows_reach_the_optimum() {
     let (rows, labels) = texts(1200);

@@ -83,7 +83,11 @@ pub(super) fn solve(problem: &Problem<'_>, variables: &mut [Variable]) -> Result
         if solved && proximal.is_optimal() || !problem.poll(steps)? {
             break;
         }
-        if solved && proximal.worst < 2.0 * before {
+        if !solved {
+            // The step was too long. Its violations say little, and shrinking by them can make the method diverge.
+            proximal.sigma /= GROWTH;
+            proximal.worst = proximal.worst.max(before);
+        } else if proximal.worst < 2.0 * before {
             proximal.sigma *= GROWTH;
         }
     }
