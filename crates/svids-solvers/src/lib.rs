@@ -25,7 +25,7 @@ pub use lasvm::{
     Epochs, Lasvm, LasvmFit, LasvmParams, LasvmSlot, LasvmState, OnlineSvm, Schedule, Selection, Selector,
 };
 pub use model::KernelModel;
-pub use multiclass::{Chunking, Inputs, Multiclass, MulticlassFit, OneAgainstOne, Pairwise};
+pub use multiclass::{Chunking, Inputs, Multiclass, MulticlassFit, MulticlassPath, OneAgainstOne, Pairwise};
 pub use ndarray;
 pub use one_class::{OneClass, Svdd};
 pub use path::{Coefficients, CostPath, PathStep};

@@ -6,13 +6,21 @@ use svids_core::{DataError, Rows, TrainingSet};
 use crate::classify::{Penalty, Separation, by_label};
 use crate::distinct::Distinct;
 use crate::qp::{self, Gram, Matrix, Variable};
-use crate::{Error, Fit, Svc};
+use crate::{Error, Fit, Kernel, Solution, Svc};
 
 /// With fewer free variables, a fit is quick, and what the tolerance left open in the last two outweighs their trend.
 const MIN_FREE_TO_EXTRAPOLATE: usize = 500;
 
 /// A coefficient that has changed by fewer tolerances than this shows no trend.
 const NOISE: f64 = 10.0;
+
+/// Past this factor between two costs, a cold start is quicker. Far past it, a scaled start loses the optimum's digits.
+const MAX_COST_RATIO: f64 = 50.0;
+
+/// Whether the solution at `last_c` is a good start for that at `c`.
+pub(crate) fn is_good_start(last_c: f64, c: f64) -> bool {
+    c.max(last_c) <= MAX_COST_RATIO * c.min(last_c)
+}
 
 /// Fits C-SVC at several costs. Each fit goes on from the coefficients and gradients of the one before, which is
 /// quickest when the costs rise. See [`Svc::path`].
@@ -104,11 +112,19 @@ impl CostPath<'_> {
         Ok(PathStep { coefficients: scale.map_or_else(new, Coefficients::Scaled), bias: outcome.biases[0] })
     }
 
+    /// As [`CostPath::fit`], with the kernel and the training rows in place of a model.
+    pub(crate) fn solution(&mut self, c: f64) -> Result<(Solution, Kernel, &Rows<'_>), Error> {
+        let (variables, outcome, _) = self.advance(c)?;
+        let (alphas, penalty) = (variables.iter().map(|v| v.alpha).collect(), self.svc.penalty()?);
+        let coefficients = self.distinct.share(alphas, |class| penalty.unit_bound(class));
+        Ok((Solution { coefficients, bias: outcome.biases[0], report: outcome.report }, self.svc.kernel, &self.rows))
+    }
+
     /// Solves at cost `c`. Also returns the factor on the last solution, if that is all that has changed.
     fn advance(&mut self, c: f64) -> Result<(&[Variable], qp::Outcome, Option<f64>), Error> {
         let (last_c, last, earlier) = (std::mem::replace(&mut self.svc.c, c), self.last.take(), self.earlier.take());
         let penalty = self.svc.penalty()?;
-        let (mut variables, carried, scale) = match last {
+        let (mut variables, carried, scale) = match last.filter(|_| is_good_start(last_c, c)) {
             Some((mut variables, norm)) => {
                 let latest: Vec<f64> = variables.iter().map(|v| v.alpha).collect();
                 let scale = self.rescale(&mut variables, &penalty, c / last_c);

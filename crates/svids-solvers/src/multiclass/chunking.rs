@@ -56,8 +56,7 @@ impl Chunking {
         let known = |(row, id)| self.coefficients.get(id).map(|values| (row, &values[..]));
         let start: Vec<_> = ids.iter().enumerate().filter_map(known).collect();
         let fit = self.estimator.fit_from(&Inputs::from(rows), classes, Some(weights), &start)?;
-        let solution = |(vector, row): (usize, &usize)| (ids[*row], fit.model.pairwise().of_vector(vector).to_vec());
-        self.coefficients = fit.support.iter().enumerate().map(solution).collect();
+        self.coefficients = fit.by_support_row().map(|(row, coefficients)| (ids[row], coefficients)).collect();
         // A row is dropped at most once, which guarantees that the rounds end.
         let stays = |row: &usize| self.coefficients.contains_key(&ids[*row]) || !self.dropped.insert(ids[*row]);
         let kept = (0..ids.len()).filter(stays).collect();

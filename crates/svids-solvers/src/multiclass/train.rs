@@ -12,7 +12,7 @@ use crate::classify::Penalty;
 use crate::distinct::Distinct;
 use crate::qp::{self, Gram, Matrix};
 use crate::screening::{self, Screening};
-use crate::{Error, Fit, NuSvc, Report, Settings, Svc};
+use crate::{Error, NuSvc, Report, Settings, Solution, Svc};
 
 /// [`Svc`] or [`NuSvc`] for any number of classes, with probabilities if asked. Make one with `from`.
 ///
@@ -52,14 +52,19 @@ pub struct MulticlassFit {
 }
 
 impl MulticlassFit {
-    fn of_two_classes(fit: &Fit, rows: &Rows<'_>, c: f64) -> Result<Self, Error> {
+    pub(super) fn of_two_classes(kernel: Kernel, rows: &Rows<'_>, c: f64, fit: &Solution) -> Result<Self, Error> {
         let side = |sign: f64| (0..rows.len()).filter(|row| sign * fit.coefficients[*row] > 0.0).collect::<Vec<_>>();
         let sides = [-1.0, 1.0].map(side);
         let (counts, support) = (sides.iter().map(Vec::len).collect(), sides.concat());
         let coefficients = support.iter().map(|row| fit.coefficients[*row]).collect();
-        let pairwise = Pairwise::new(counts, coefficients, vec![fit.model.bias()], None)?;
-        let model = Multiclass::new(fit.model.combination().kernel(), rows.select(&support), pairwise)?;
+        let pairwise = Pairwise::new(counts, coefficients, vec![fit.bias], None)?;
+        let model = Multiclass::new(kernel, rows.select(&support), pairwise)?;
         Ok(Self { model, support, costs: vec![c], reports: vec![fit.report] })
+    }
+
+    /// Each support row, with its coefficients against each other class.
+    pub(super) fn by_support_row(&self) -> impl Iterator<Item = (usize, Vec<f64>)> {
+        self.support.iter().enumerate().map(|(vector, row)| (*row, self.model.pairwise().of_vector(vector).to_vec()))
     }
 }
 
@@ -143,7 +148,8 @@ impl OneAgainstOne {
         {
             let (kernel, class, settings) = (self.kernel, &|row: usize| classes[row], &self.settings);
             if let Some(fit) = (Screening { kernel, penalty, rows, class, weights, settings }).fit()? {
-                return MulticlassFit::of_two_classes(&fit, rows, penalty.c);
+                let solution = Solution { bias: fit.model.bias(), coefficients: fit.coefficients, report: fit.report };
+                return MulticlassFit::of_two_classes(kernel, rows, penalty.c, &solution);
             }
         }
         let distinct = Distinct::new(rows, classes.len(), &|row| classes[row], weights, None)?;

@@ -142,6 +142,15 @@ fn a_path_is_optimal_at_each_cost_in_any_order_and_after_an_error() {
 }
 
 #[test]
+fn a_path_leaps_to_the_hard_margin() {
+    let (rows, labels) = clouds(7, 200, 5);
+    let mut path = Svc::new(Kernel::Rbf { gamma: 4.0 }).path(set(&rows, &labels)).unwrap();
+    for c in [0.1, 1e30, 0.1] {
+        assert_optimal(&path.fit(c).unwrap(), &rows, &labels, &[c; 200]);
+    }
+}
+
+#[test]
 fn a_gram_matrix_and_sparse_rows_give_the_dense_rows_optimum() {
     let (rows, labels) = clouds(5, 1500, 4);
     let machine = Svc::new(RBF).c(3.0).settings(tight());

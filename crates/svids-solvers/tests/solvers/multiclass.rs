@@ -34,6 +34,24 @@ fn flat(table: Result<Array2<f64>, Error>) -> Vec<f64> {
 }
 
 #[test]
+fn a_path_gives_the_machines_of_separate_fits() {
+    for (count, weights) in [(2, vec![1.0, 3.0]), (3, vec![]), (3, vec![1.0, 0.0, 2.0]), (12, vec![])] {
+        let chosen: Vec<usize> = (0..240).chain(0..30).collect();
+        let (rows, classes): (_, Vec<_>) =
+            (ring(3, 240, count).0.select(&chosen), chosen.iter().map(|row| row % count).collect());
+        let svc = Svc::new(RBF).class_weights(weights).settings(tight());
+        let mut path = svc.clone().path_multiclass(&rows, &classes).unwrap();
+        for c in [0.5, 2.0, 40.0, 1.0, -1.0, 3.0, 1000.0] {
+            let values = |fit: MulticlassFit| flat(fit.model.decision_function(&rows));
+            match (path.fit(c), svc.clone().c(c).fit_multiclass(&rows, &classes, None)) {
+                (Ok(found), Ok(expected)) => assert_all_close(&values(found), &values(expected), 2e-3),
+                (found, expected) => assert!(c < 0.0 && found.is_err() && expected.is_err()),
+            }
+        }
+    }
+}
+
+#[test]
 fn each_machine_is_the_two_class_svm_of_its_pair() {
     // Twenty small classes are scored in another way than four large ones.
     for (count, each) in [(4, 40), (20, 3)] {
