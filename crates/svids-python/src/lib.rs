@@ -32,13 +32,15 @@ mod _native {
     #[pymodule_export]
     use crate::model::Model;
     #[pymodule_export]
-    use crate::multiclass::{Chunking, Multiclass, fit_multiclass};
+    use crate::multiclass::{Chunking, Multiclass, fit_multiclass, fit_path};
     #[pymodule_export]
     use crate::online::Lasvm;
     #[pymodule_export]
     use crate::regression::fit_regression;
     #[pymodule_export]
     use crate::strategies::{learn_batch, transduce};
+    #[pymodule_export]
+    use crate::threads::Cancellation;
 
     #[pymodule_export]
     #[expect(non_upper_case_globals)]

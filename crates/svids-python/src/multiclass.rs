@@ -12,7 +12,7 @@ use crate::error::invalid;
 use crate::job::{Job, Report, from_json};
 use crate::matrix::{Array, Matrix, NewArray, optional};
 use crate::model::{CHUNK, in_chunks};
-use crate::threads;
+use crate::threads::{self, Cancellation};
 
 /// C-SVC has `c`, and nu-SVC has `nu`.
 #[derive(Deserialize)]
@@ -82,6 +82,25 @@ pub fn fit_multiclass<'py>(
         Ok(job.estimator(control)?.fit(inputs, classes, weights)?)
     })?;
     Ok(fitted(py, fit))
+}
+
+/// Fits C-SVC at each of `costs` in turn, and hands each fit to `receive`.
+#[pyfunction]
+pub fn fit_path<'py>(
+    job: &str,
+    rows: Matrix<'py>,
+    classes: Array<'py, usize>,
+    costs: Vec<f64>,
+    cancellation: &Cancellation,
+    receive: &Bound<'py, PyAny>,
+) -> PyResult<()> {
+    let (py, job, rows, classes) = (receive.py(), from_json::<Job<Method>>(job)?, rows.view()?, classes.as_slice()?);
+    let (control, svc) = (&cancellation.0, job.svc(1.0, &cancellation.0));
+    let mut path = threads::run(py, |_| Ok(svc.path_multiclass(rows.rows()?, classes)?))?;
+    for c in costs {
+        receive.call1((fitted(py, threads::run_under(py, control, || Ok(path.fit(c)?))?),))?;
+    }
+    Ok(())
 }
 
 /// A one-against-one model whose decision values have the solver's signs.

@@ -15,11 +15,21 @@ const SPIN: Duration = Duration::from_micros(300);
 
 /// Runs `work` without the interpreter's lock. A signal handler's exception cancels it, and is raised once it stops.
 pub fn run<T: Send>(py: Python<'_>, work: impl FnOnce(&Control) -> anyhow::Result<T> + Send) -> PyResult<T> {
-    let (pool, control) = (pool(py)?, &Control::default());
+    let control = &Control::default();
+    run_under(py, control, || work(control))
+}
+
+/// As [`run`], for work that `control` stops.
+pub fn run_under<T: Send>(
+    py: Python<'_>,
+    control: &Control,
+    work: impl FnOnce() -> anyhow::Result<T> + Send,
+) -> PyResult<T> {
+    let pool = pool(py)?;
     py.detach(|| {
         let (sender, receiver) = mpsc::channel();
         pool.in_place_scope(|scope| {
-            scope.spawn(move |_| _ = sender.send(work(control)));
+            scope.spawn(move |_| _ = sender.send(work()));
             let start = Instant::now();
             loop {
                 let is_early = start.elapsed() < SPIN;
@@ -35,6 +45,22 @@ pub fn run<T: Send>(py: Python<'_>, work: impl FnOnce(&Control) -> anyhow::Resul
             }
         })
     })
+}
+
+/// Stops work that other threads than the main one have started. Python gives Ctrl-C to the main thread alone.
+#[pyclass(frozen, module = "svids._native")]
+pub struct Cancellation(pub Control);
+
+#[pymethods]
+impl Cancellation {
+    #[new]
+    fn new() -> Self {
+        Self(Control::default())
+    }
+
+    fn cancel(&self) {
+        self.0.cancel();
+    }
 }
 
 /// A pool for each process, since a forked child inherits its parent's pool but none of its threads. The interpreter's

@@ -1,6 +1,7 @@
 """The extension module. Parameters travel as JSON, and scores have the solver's signs."""
 
 import os
+from collections.abc import Callable
 from typing import Any, TypeAlias, final
 
 import numpy as np
@@ -43,6 +44,10 @@ class Report:
     gaps: _Floats
     steps: NDArray[np.int64]
     converged: bool
+
+@final
+class Cancellation:
+    def cancel(self) -> None: ...
 
 @final
 class Model:
@@ -117,6 +122,14 @@ def read_libsvm(text: str) -> str: ...
 def write_libsvm(fields: str) -> str: ...
 def fit(job: str, rows: Matrix, positive: _Flags | None, weights: _Floats | None) -> _Solved: ...
 def fit_multiclass(job: str, rows: Matrix, classes: _Indices, weights: _Floats | None) -> MulticlassFit: ...
+def fit_path(
+    job: str,
+    rows: Matrix,
+    classes: _Indices,
+    costs: list[float],
+    cancellation: Cancellation,
+    receive: Callable[[MulticlassFit], None],
+) -> None: ...
 def fit_regression(job: str, rows: Matrix, targets: _Floats, weights: _Floats | None) -> _Solved: ...
 def fit_fuzzy(job: str, rows: Matrix, positive: _Flags, weights: _Floats | None) -> tuple[_Floats, _Solved]: ...
 def learn_batch(

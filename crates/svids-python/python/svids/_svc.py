@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self
 
@@ -39,10 +40,7 @@ class OneAgainstOne(Classifier, LibsvmMachine):
 
         A class that has no weight stays in `classes_`, but is never predicted and has the probability 0.
         """
-        self._choice("decision_function_shape", "ovr", "ovo")
-        rows = self._training_input(X)
-        classes = self._choose_classes(self._targets(rows, y))
-        self._choose_class_weights(self.class_weight, classes)
+        rows, classes = self._begin(X, y)
         weights = self._weights(sample_weight, rows)
         if weights is not None:
             self._check_weighted_classes(classes[weights > 0])
@@ -89,6 +87,14 @@ class OneAgainstOne(Classifier, LibsvmMachine):
         super().__setstate__(
             {"probA_": np.empty(0), "probB_": np.empty(0), **state} if "dual_coef_" in state else state
         )
+
+    def _begin(self, X: Matrix, y: Any) -> tuple[Matrix, Indices]:
+        """Checks the training data, and fixes the kernel, the classes and their weights."""
+        self._choice("decision_function_shape", "ovr", "ovo")
+        rows = self._training_input(X)
+        classes = self._choose_classes(self._targets(rows, y))
+        self._choose_class_weights(self.class_weight, classes)
+        return rows, classes
 
     def _calibrates(self) -> bool:
         # scikit-learn's own default is the word "deprecated", which comes along when its parameters are copied.
@@ -226,6 +232,27 @@ class SVC(OneAgainstOne):
 
     def _method(self) -> dict[str, Any]:
         return {"c": self._cost(), "class_weights": np.maximum(self.class_weight_, 0).tolist()}
+
+    def _has_path(self) -> bool:
+        """Whether fits at several values of C can go on from each other, and still give the models of `fit`."""
+        is_own_kernel = isinstance(self.kernel, str) and self.kernel != "precomputed"
+        return is_own_kernel and self.max_iter == -1 and not self._calibrates()
+
+    def _fit_path(
+        self, X: Matrix, y: Any, costs: list[float], cancellation: _native.Cancellation, on_fit: Callable[[], None]
+    ) -> None:
+        """Fits this estimator with each of `costs` as C, and calls `on_fit` after each."""
+        rows, classes = self._begin(X, y)
+        checked = [self.set_params(C=cost)._cost() for cost in costs]
+        remaining = iter(costs)
+
+        def receive(fitted: _native.MulticlassFit) -> None:
+            self.C = next(remaining)
+            self._keep_pairs(rows, fitted)
+            self._note(fitted[-1])
+            on_fit()
+
+        _native.fit_path(self._pairs_job(), native_rows(rows), classes.astype(np.uintp), checked, cancellation, receive)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

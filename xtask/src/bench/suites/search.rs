@@ -14,8 +14,23 @@ const FOLDS: usize = 5;
 const ACCURACY: &str = "best accuracy";
 
 pub fn cases() -> Vec<Case> {
-    let case = Case::new("grid-search", "10,000 NSL-KDD rows, 5 values of C by 3 of gamma, 5 folds")
-        .target(20.0)
+    vec![targeted()]
+}
+
+pub fn python_cases() -> Vec<Case> {
+    let cold = case("cold-grid-search", "the same by scikit-learn's search, which starts each fit afresh");
+    vec![
+        targeted().through_python(grid_search_cv("svids's GridSearchCV", "svids", "svids")),
+        cold.through_python(grid_search_cv("GridSearchCV, svids", "sklearn", "svids")),
+    ]
+}
+
+fn targeted() -> Case {
+    case("grid-search", "10,000 NSL-KDD rows, 5 values of C by 3 of gamma, 5 folds").target(20.0)
+}
+
+fn case(name: &str, about: &str) -> Case {
+    let case = Case::new(name, about)
         .prepare(|bench| bench.dataset_path(DATA).map(drop))
         .ours(Contender::rust("svids", search))
         .require("same accuracy", |outcome| {
@@ -24,19 +39,15 @@ pub fn cases() -> Vec<Case> {
                     <= 0.001,
             )
         });
-    let intelex = cfg!(target_arch = "x86_64").then(|| grid_search_cv("GridSearchCV, intelex", "sklearnex"));
-    vec![intelex.into_iter().chain([grid_search_cv("GridSearchCV", "sklearn")]).fold(case, Case::peer)]
-}
-
-pub fn python_cases() -> Vec<Case> {
-    cases().into_iter().map(|case| case.through_python(grid_search_cv("GridSearchCV, svids", "svids"))).collect()
+    let intelex = cfg!(target_arch = "x86_64").then(|| grid_search_cv("GridSearchCV, intelex", "sklearn", "sklearnex"));
+    intelex.into_iter().chain([grid_search_cv("GridSearchCV", "sklearn", "sklearn")]).fold(case, Case::peer)
 }
 
 fn folds(data: &Dataset) -> Result<Vec<Split>> {
     Ok(Splitter::new(&data.classes, 1).folds(FOLDS)?)
 }
 
-fn grid_search_cv(name: &str, library: &'static str) -> Contender {
+fn grid_search_cv(name: &str, search_library: &'static str, library: &'static str) -> Contender {
     Contender::python(name, "search.py", move |bench| {
         let plan = bench.file("search.json", |path| {
             let folds: Vec<_> =
@@ -44,7 +55,7 @@ fn grid_search_cv(name: &str, library: &'static str) -> Contender {
             let plan = serde_json::json!({ "grid": { "C": CS, "gamma": GAMMAS }, "folds": folds });
             Ok(std::fs::write(path, plan.to_string())?)
         })?;
-        Ok(vec![library.into(), plan.into(), bench.dataset_path(DATA)?.into()])
+        Ok(vec![search_library.into(), library.into(), plan.into(), bench.dataset_path(DATA)?.into()])
     })
 }
 
