@@ -67,6 +67,7 @@ def assert_same_results(ours, theirs):
     ("estimator", "grid", "options"),
     [
         (exact(), GRID, {}),
+        (exact(), GRID, {"n_jobs": -1, "scoring": "accuracy"}),
         (exact(), GRID, {"n_jobs": 3, "scoring": "f1_macro", "cv": KFold(4, shuffle=True, random_state=0)}),
         (exact(class_weight="balanced"), {"C": [1, 10], "gamma": ["scale", "auto", 0.5]}, {"refit": fourth}),
         (exact(), [{"kernel": ["linear", "poly"], "C": [0.1, 1.0]}, {"class_weight": [None, {0: 3}]}], {}),

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
+from joblib import cpu_count
 from scipy.sparse import issparse
 from scipy.stats import rankdata
 from sklearn import model_selection
@@ -65,12 +66,15 @@ class GridSearchCV(model_selection.GridSearchCV):
         if not (paths := _paths(self.estimator, candidates)):
             return None
         self.scorer_ = self.scoring if callable(self.scoring) else check_scoring(self.estimator, self.scoring)
+        scorer = _accuracy if self.scoring in (None, "accuracy") else self.scorer_
         splits = list(model_selection.check_cv(self.cv, y, classifier=True).split(X, y, **params))
         walks = [(path, number) for path in paths for number in range(len(splits))]
+        # With spare threads, a solve is waiting for each core while others are being scored.
+        threads = cpu_count() + 2 if self.n_jobs == -1 else self.n_jobs
         cancellation = _native.Cancellation()
         try:
-            outcomes = Parallel(self.n_jobs, require="sharedmem", batch_size=1)(
-                delayed(path.walk)(X, y, splits[number], self.scorer_, cancellation) for path, number in walks
+            outcomes = Parallel(threads, require="sharedmem", batch_size=1)(
+                delayed(path.walk)(X, y, splits[number], scorer, cancellation) for path, number in walks
             )
         finally:
             cancellation.cancel()
@@ -157,6 +161,11 @@ def _results(candidates: list[dict[str, Any]], table: Floats) -> dict[str, Any]:
     for name, values in zip(("fit_time", "score_time", "test_score"), np.moveaxis(table, 2, 0), strict=True):
         results |= {f"mean_{name}": values.mean(axis=1), f"std_{name}": values.std(axis=1)}
     return results | {"rank_test_score": rankdata(-results["mean_test_score"], method="min").astype(np.int32)}
+
+
+def _accuracy(model: Any, X: Matrix, y: Any) -> float:
+    """The default score without scikit-learn's checks of the labels, which take longer than the predictions."""
+    return float(np.mean(model.predict(X) == np.ravel(y)))
 
 
 def _with_params(estimator: Any, params: dict[str, Any]) -> Any:
