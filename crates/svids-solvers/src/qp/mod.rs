@@ -115,7 +115,7 @@ fn solve_in_order(
     {
         solver.steps += small::solve(gram, variables, 0.99 * tolerance, solver.max_steps);
     }
-    if let Some(method) = LinearMethod::choose(matrix, variables) {
+    if let Some(method) = LinearMethod::choose(matrix, variables, settings)? {
         solver.max_cycles = method.smo_cycles;
         solver.decompose(variables, solver.target(tolerance), 0)?;
         solver.max_cycles = f64::INFINITY;

@@ -67,6 +67,14 @@ fn rare_flags_reach_the_optimum_at_a_large_c() {
 }
 
 #[test]
+fn dense_rows_reach_the_optimum_at_a_small_c() {
+    let (rows, mut labels) = clouds(16, 4500, 6);
+    labels.iter_mut().step_by(5).for_each(|label| *label = label.opposite());
+    let fit = fit_where_smo_cannot(0.002, 500, &set(&rows, &labels));
+    assert_optimal(&fit, &rows, &labels, &[0.002; 4500]);
+}
+
+#[test]
 fn sparse_rows_reach_the_optimum() {
     let (rows, labels) = texts(1200);
     let fit = fit_where_smo_cannot(1.0, 700, &TrainingSet::new(&rows, &labels).unwrap());

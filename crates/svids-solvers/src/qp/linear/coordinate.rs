@@ -1,17 +1,18 @@
-//! Dual coordinate descent with shrinking (Hsieh, Chang, Lin, Keerthi and Sundararajan, 2008), for wide sparse rows.
+//! Dual coordinate descent with shrinking (Hsieh, Chang, Lin, Keerthi and Sundararajan, 2008), for wide sparse rows or a
+//! small C.
 //!
 //! That method has no bias. Here the equality constraint enters through an augmented Lagrangian, whose multiplier is
 //! the bias and is updated after each pass.
 
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
-use svids_core::{Row, seeded};
+use svids_core::{Row, Rows, seeded};
 use svids_kernels::linear::{add_scaled, fast_dot};
 use svids_kernels::{Kernel, prefetch};
 
 use super::problem::Problem;
-use crate::Error;
 use crate::qp::variable::Variable;
+use crate::{Error, Settings};
 
 /// The penalty on the equality constraint, as a share of the median `x·x`.
 const PENALTY: f64 = 0.1;
@@ -26,6 +27,37 @@ const SMO_CYCLES_PER_PAIR: f64 = 40.0;
 
 /// How many steps ahead a row is prefetched. Its coordinate is read that much earlier again.
 const LOOKAHEAD: usize = 4;
+
+/// A box is small if a variable crosses it on this share of its first gradient. Few such variables stay free.
+const SMALL_BOX: f64 = 0.25;
+
+/// The variables and the passes with which the share of support vectors is estimated.
+const SAMPLE: usize = 512;
+const SAMPLE_PASSES: u64 = 8;
+
+/// With a smaller share of support vectors, SMO's decomposition is quicker than passes over all the variables.
+const MIN_SUPPORT_SHARE: f64 = 0.12;
+
+/// Whether C is so small that a few passes will do, and there are too many support vectors for SMO to be quicker.
+pub(super) fn is_quickest(rows: &Rows<'_>, variables: &[Variable], settings: &Settings) -> Result<bool, Error> {
+    if variables.len() < 8 * SAMPLE {
+        return Ok(false);
+    }
+    // An odd stride meets both variables of a row in regression.
+    let stride = (variables.len() / SAMPLE) | 1;
+    let sample = variables.iter().step_by(stride);
+    let is_small = |v: &&Variable| (v.upper - v.lower) * rows.row(v.row).squared_norm() < SMALL_BOX * v.linear.abs();
+    if 2 * sample.clone().filter(is_small).count() < sample.len() {
+        return Ok(false);
+    }
+    // Each variable of the sample stands for `stride` others.
+    let widened =
+        |v: &Variable| Variable { lower: v.lower * stride as f64, upper: v.upper * stride as f64, alpha: 0.0, ..*v };
+    let (mut sample, silent): (Vec<_>, _) =
+        (sample.map(widened).collect(), Settings { control: settings.control.silent(), ..settings.clone() });
+    solve(&Problem::new(rows, &sample, &silent, SAMPLE_PASSES), &mut sample)?;
+    Ok(sample.iter().filter(|v| v.alpha != 0.0).count() as f64 >= MIN_SUPPORT_SHARE * sample.len() as f64)
+}
 
 /// Roughly the processor cycles for `count` variables whose rows have `nonzeros` values.
 pub(super) fn cycles(count: f64, nonzeros: f64) -> f64 {

@@ -27,6 +27,8 @@ const MAX_WIDTH: usize = 1 << 24;
 /// The method that suits a problem with the linear kernel.
 pub(super) struct LinearMethod<'a> {
     rows: &'a Rows<'a>,
+    /// Whether coordinate descent goes before Newton's method.
+    descends: bool,
     sparse: bool,
     /// The processor cycles that SMO is given first. Newton's method is held back for longer than coordinate descent,
     /// which is fast on easy problems too.
@@ -34,20 +36,23 @@ pub(super) struct LinearMethod<'a> {
 }
 
 impl<'a> LinearMethod<'a> {
-    pub fn choose(matrix: Matrix<'a>, variables: &[Variable]) -> Option<Self> {
-        let Matrix::Kernel(Kernel::Linear, rows) = matrix else { return None };
+    pub fn choose(matrix: Matrix<'a>, variables: &[Variable], settings: &Settings) -> Result<Option<Self>, Error> {
+        let Matrix::Kernel(Kernel::Linear, rows) = matrix else { return Ok(None) };
         let sample = variables.iter().step_by(variables.len() / 64 + 1).map(|v| rows.row(v.row).nonzeros().count());
         let nonzeros = sample.clone().sum::<usize>() as f64 / sample.len() as f64;
         let (count, width) = (variables.len() as f64, rows.width());
-        match Layout::choose(width, nonzeros) {
-            Layout::Postings if width <= MAX_WIDTH => {
-                Some(Self { rows, sparse: true, smo_cycles: 0.1 * coordinate::cycles(count, nonzeros) })
-            }
+        let (descends, sparse, smo_cycles) = match Layout::choose(width, nonzeros) {
+            Layout::Postings if width <= MAX_WIDTH => (true, true, 0.1 * coordinate::cycles(count, nonzeros)),
             Layout::Panels(_) if width <= MAX_NEWTON_WIDTH => {
-                Some(Self { rows, sparse: false, smo_cycles: 0.5 * newton::cycles(count, width as f64, nonzeros) })
+                if coordinate::is_quickest(rows, variables, settings)? {
+                    (true, false, 0.0)
+                } else {
+                    (false, false, 0.5 * newton::cycles(count, width as f64, nonzeros))
+                }
             }
-            _ => None,
-        }
+            _ => return Ok(None),
+        };
+        Ok(Some(Self { rows, descends, sparse, smo_cycles }))
     }
 
     /// Moves feasible `variables` towards the optimum, and leaves their gradients out of date. Returns the steps taken,
@@ -59,11 +64,15 @@ impl<'a> LinearMethod<'a> {
         order.sort_unstable_by_key(|at| (variables[*at].second, variables[*at].row, *at));
         let mut solved: Vec<Variable> = order.iter().map(|at| variables[*at]).collect();
         let is_finite = |variables: &[Variable]| variables.iter().all(|v| v.alpha.is_finite());
-        let steps = match self.sparse.then(|| coordinate::solve(&problem, &mut solved)).transpose()? {
+        let steps = match self.descends.then(|| coordinate::solve(&problem, &mut solved)).transpose()? {
             None => newton::solve(&problem, &mut solved)?,
             Some((passes, false)) if is_finite(&solved) => {
                 problem.repair(&mut solved);
-                inexact::solve(&problem, &mut solved, passes)?
+                if self.sparse {
+                    inexact::solve(&problem, &mut solved, passes)?
+                } else {
+                    newton::solve(&problem, &mut solved)?
+                }
             }
             Some((passes, _)) => passes,
         };
