@@ -14,6 +14,22 @@ fn two_points_give_the_hand_worked_hyperplane() {
 }
 
 #[test]
+fn the_bias_is_the_middle_of_its_interval_when_every_coefficient_is_bounded() {
+    for count in 40..60 {
+        let (rows, labels) = clouds(3, count, 4);
+        let positives = labels.iter().filter(|label| label.sign() > 0.0).count() as f64;
+        let balanced = [1.0 / (count as f64 - positives), 1.0 / positives];
+        let fit = Svc::new(Kernel::Linear).c(1e-3).class_weights(balanced).fit_set(&set(&rows, &labels)).unwrap();
+        let sums = times_kernel(Kernel::Linear, &rows, &fit.coefficients);
+        let furthest = |sign: f64| {
+            let own = sums.iter().zip(&labels).filter(|(_, label)| label.sign() == sign);
+            own.map(|(sum, _)| sign * sum).fold(f64::MIN, f64::max)
+        };
+        assert_close(fit.model.bias(), (furthest(-1.0) - furthest(1.0)) / 2.0, 1e-6);
+    }
+}
+
+#[test]
 fn svdd_finds_the_hand_worked_circle() {
     let rows = array![[0.0_f32, 0.0], [6.0, 0.0], [0.0, 8.0], [2.0, 2.0]];
     let fit = Svdd::new(Kernel::Linear).nu(0.1).settings(tight()).fit(&rows).unwrap();

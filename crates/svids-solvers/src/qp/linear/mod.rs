@@ -1,7 +1,7 @@
 //! Methods for the linear kernel that work with the weight vector `w = Σ a_i x_i` in place of the kernel matrix.
 //!
-//! SMO is faster on easy problems, so it runs first, and one of these takes over if that is taking long. Its result is
-//! usually optimal already. SMO then checks the KKT conditions and does whatever is left, as for any other kernel.
+//! SMO is faster on easy problems, so unless C is small it runs first, and one of these takes over if that is taking
+//! long. Its result is usually optimal already. SMO then checks the KKT conditions and does whatever is left.
 
 mod conjugate;
 mod coordinate;
