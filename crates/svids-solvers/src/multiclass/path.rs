@@ -16,11 +16,13 @@ enum Form<'a> {
     /// Two classes keep their gradients from one cost to the next.
     Two(Box<CostPath<'a>>),
     /// More keep only the last solution: its support rows, with their coefficients against each other class.
-    Any { svc: Svc, rows: Rows<'a>, classes: &'a [usize], last: Vec<(usize, Vec<f64>)> },
+    Any { svc: Box<Svc>, rows: Rows<'a>, classes: &'a [usize], last: Vec<(usize, Vec<f64>)> },
 }
 
 impl Svc {
-    /// Prepares to train one against one at several costs. Classes are numbered from 0.
+    /// Prepares to train one against one at several costs. Classes are numbered from 0, and rows have no weights.
+    ///
+    /// Each fit takes its C in place of this one's, and goes on from the fit before. Rising costs are quickest.
     ///
     /// ```
     /// use svids_solvers::{Kernel, Svc};
@@ -43,7 +45,7 @@ impl Svc {
         Ok(MulticlassPath(if is_plain && classes.iter().max() == Some(&1) {
             Form::Two(Box::new(self.path(TrainingSet::new(rows, classes.iter().map(|class| *class == 1))?)?))
         } else {
-            Form::Any { svc: self, rows, classes, last: Vec::new() }
+            Form::Any { svc: Box::new(self), rows, classes, last: Vec::new() }
         }))
     }
 }
@@ -60,7 +62,8 @@ impl MulticlassPath<'_> {
                 let start = std::mem::take(last);
                 let start = if is_good_start(std::mem::replace(&mut svc.c, c), c) { &start[..] } else { &[] };
                 let start: Vec<_> = start.iter().map(|(row, coefficients)| (*row, &coefficients[..])).collect();
-                let fit = OneAgainstOne::from(svc.clone()).fit_from(&Inputs::from(&*rows), classes, None, &start)?;
+                let fit =
+                    OneAgainstOne::from(Svc::clone(svc)).fit_from(&Inputs::from(&*rows), classes, None, &start)?;
                 if fit.model.pairwise().classes() > 2 {
                     *last = fit.by_support_row().collect();
                 }
