@@ -48,7 +48,7 @@ def separate_fits(monkeypatch):
 
 
 def assert_same_results(ours, theirs):
-    assert set(ours.cv_results_) == set(theirs.cv_results_)
+    assert list(ours.cv_results_) == list(theirs.cv_results_)
     assert {name for name in vars(ours) if name[-1] == "_"} == {name for name in vars(theirs) if name[-1] == "_"}
     for key, expected in theirs.cv_results_.items():
         found = ours.cv_results_[key]
@@ -78,6 +78,8 @@ def assert_same_results(ours, theirs):
             {"n_jobs": 2},
         ),
         (make_pipeline(exact()), {"svc__C": [1, 9]}, {}),
+        (make_pipeline(MinMaxScaler(copy=False), exact()), {"svc__C": [1, 3, 9]}, {"refit": False}),
+        (exact(class_weight="balanced"), {"C": np.logspace(-6, 0, 7)}, {}),
     ],
 )
 def test_a_path_gives_the_results_of_separate_fits(estimator, grid, options, classes, separate_fits):
@@ -128,6 +130,8 @@ def test_any_form_of_the_data_takes_the_path(form, separate_fits, tmp_path):
     ("estimator", "options", "params"),
     [
         (svids.SVR(), {}, {}),
+        (svids.SVC(kernel="sigmoid"), {}, {}),
+        (svids.SVC(kernel="poly", coef0=-1), {}, {}),
         (svids.SVC(probability=True, random_state=0), {"scoring": "neg_log_loss"}, {}),
         (svids.SVC(), {"scoring": ["accuracy", "roc_auc"], "refit": "roc_auc"}, {}),
         (svids.SVC(), {"scoring": lambda model, X, y: {"a": model.score(X, y)}, "refit": "a"}, {}),
@@ -148,6 +152,30 @@ def test_a_failed_fit_follows_error_score():
     assert np.isnan(search.cv_results_["mean_test_score"][0]) and search.best_params_ == {"C": 1}
     with pytest.raises(ValueError, match="C"):
         GridSearchCV(svids.SVC(), {"C": [-1, 1]}, error_score="raise").fit(X, y)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_repeated_search_has_the_same_random_splits():
+    def run(search):
+        cv = KFold(3, shuffle=True, random_state=np.random.RandomState(0))
+        fitted = search(exact(), {"C": [0, 1, 2]}, cv=cv).fit(*data())
+        assert fitted.cv is cv
+        return fitted
+
+    assert_same_results(run(GridSearchCV), run(model_selection.GridSearchCV))
+
+
+def test_masks_select_from_lists():
+    (X, y), mask = data(), np.arange(300) < 200
+    cv = [(mask.tolist(), (~mask).tolist())]
+    searches = (search(exact(), GRID, cv=cv) for search in (GridSearchCV, model_selection.GridSearchCV))
+    assert_same_results(*(search.fit(X.tolist(), y.tolist()) for search in searches))
+
+
+@pytest.mark.parametrize("options", [{"refit": None}, {"refit": lambda _: -1}, {"error_score": "x"}])
+def test_bad_options_are_refused(options):
+    with pytest.raises((ValueError, IndexError), match=r"refit|best_index_|error_score"):
+        GridSearchCV(svids.SVC(), GRID, cv=2, **options).fit(*data())
 
 
 def test_it_nests_in_a_cross_validation():

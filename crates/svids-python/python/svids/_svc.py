@@ -235,8 +235,9 @@ class SVC(OneAgainstOne):
 
     def _has_path(self) -> bool:
         """Whether fits at several values of C can go on from each other, and still give the models of `fit`."""
-        is_own_kernel = isinstance(self.kernel, str) and self.kernel != "precomputed"
-        return is_own_kernel and self.max_iter == -1 and not self._calibrates()
+        # With an indefinite kernel, the start decides which local optimum is reached.
+        is_convex = self.kernel in ("linear", "rbf") or (self.kernel == "poly" and self.coef0 >= 0)
+        return is_convex and self.max_iter == -1 and not self._calibrates()
 
     def _fit_path(
         self, X: Matrix, y: Any, costs: list[float], cancellation: _native.Cancellation, on_fit: Callable[[], None]

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import contextlib
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 from joblib import cpu_count
 from scipy.sparse import issparse
 from scipy.stats import rankdata
-from sklearn import model_selection
+from sklearn import get_config, model_selection
 from sklearn.base import clone
 from sklearn.metrics import check_scoring
 from sklearn.pipeline import Pipeline
@@ -34,40 +34,50 @@ class GridSearchCV(model_selection.GridSearchCV):
     The models are those of separate fits, within the solver's tolerance. `n_jobs` counts threads of this process.
 
     Any other search is scikit-learn's own. So is one with several metrics, training scores, `verbose`, callbacks,
-    parameters of `fit` other than `groups`, `probability`, `max_iter`, a precomputed or callable kernel, or a fit
-    that fails. `X` and `y` must be NumPy's, SciPy's or pandas's, or lists.
+    metadata routing, parameters of `fit` other than `groups`, `probability`, `max_iter`, or a kernel that is
+    precomputed, callable or indefinite. If a fit fails or a score is not finite, scikit-learn repeats the search and
+    reports it. `X` and `y` must be NumPy's, SciPy's or pandas's, or lists.
     """
 
     cv: Any
 
     def fit(self, X: Matrix, y: Any = None, **params: Any) -> Self:
         """Scores every candidate on every split, and then fits the best one on all of `X` if `refit` says so."""
-        if isinstance(self.cv, Iterator):
-            # scikit-learn's search may need the splits a second time.
-            self.cv = list(self.cv)
-        results = None
+        X, y = indexable(X, y)
+        candidates, paths, results, cv = [], [], None, self.cv
         # Whatever fails here fails in scikit-learn's search too, which reports it as `error_score` asks.
         with contextlib.suppress(Exception):
-            results = self._search(X, y, params)
-        if results is None:
-            super().fit(X, y, **params)
-        else:
-            self._choose(results, X, y)
+            if self._is_plain() and set(params) <= {"groups"} and _can_take(X) and _can_take(y):
+                candidates = list(model_selection.ParameterGrid(self.param_grid))
+                paths = _paths(self.estimator, candidates)
+        try:
+            if paths:
+                # A generator or a random state would not give scikit-learn's search the same splits again.
+                self.cv = list(model_selection.check_cv(cv, y, classifier=True).split(X, y, **params))
+                with contextlib.suppress(Exception):
+                    results = self._search(candidates, paths, self.cv, X, y)
+            if results is None:
+                super().fit(X, y, **params)
+            else:
+                self._choose(results, X, y)
+        finally:
+            self.cv = cv
         return self
 
-    def _search(self, X: Matrix, y: Any, params: dict[str, Any]) -> dict[str, Any] | None:
-        """`cv_results_`, unless the search is one for scikit-learn."""
+    def _is_plain(self) -> bool:
+        """Whether the options are valid, and ask for no more than one test score of each fit."""
+        is_valid = isinstance(self.refit, bool | str) or callable(self.refit)
+        is_valid &= isinstance(self.error_score, Real) or self.error_score == "raise"
         is_one_metric = self.scoring is None or isinstance(self.scoring, str) or callable(self.scoring)
         is_watched = self.verbose or self.return_train_score or getattr(self, "_skl_callbacks", None)
-        X, y = indexable(X, y)
-        if is_watched or set(params) - {"groups"} or not (is_one_metric and _can_take(X) and _can_take(y)):
-            return None
-        candidates = list(model_selection.ParameterGrid(self.param_grid))
-        if not (paths := _paths(self.estimator, candidates)):
-            return None
+        return is_valid and is_one_metric and not (is_watched or get_config()["enable_metadata_routing"])
+
+    def _search(
+        self, candidates: list[dict[str, Any]], paths: list[_Path], splits: list[Any], X: Matrix, y: Any
+    ) -> dict[str, Any] | None:
+        """`cv_results_`, if every score is finite."""
         self.scorer_ = self.scoring if callable(self.scoring) else check_scoring(self.estimator, self.scoring)
         scorer = _accuracy if self.scoring in (None, "accuracy") else self.scorer_
-        splits = list(model_selection.check_cv(self.cv, y, classifier=True).split(X, y, **params))
         walks = [(path, number) for path in paths for number in range(len(splits))]
         # With spare threads, a solve is waiting for each core while others are being scored.
         threads = cpu_count() + 2 if self.n_jobs == -1 else self.n_jobs
@@ -88,6 +98,8 @@ class GridSearchCV(model_selection.GridSearchCV):
         self.cv_results_ = results
         if callable(self.refit):
             self.best_index_ = self.refit(results)
+            if self.best_index_ < 0:
+                raise IndexError("best_index_ index out of range")
         else:
             self.best_index_ = results["rank_test_score"].argmin()
             self.best_score_ = results["mean_test_score"][self.best_index_]
@@ -112,7 +124,8 @@ class _Path:
         self, X: Matrix, y: Any, split: tuple[Indices, Indices], scorer: Any, cancellation: _native.Cancellation
     ) -> list[tuple[float, float, float]]:
         """For each step on one split, the seconds to fit, the seconds to score, and the score."""
-        (rows, targets), test = ((_take(X, part), _take(y, part)) for part in split)
+        train, test = split
+        rows, targets = _take(X, train), _take(y, train)
         model, outcomes, start = clone(self.estimator), [], time.perf_counter()
         if isinstance(model, Pipeline) and len(model) > 1:
             transforms = model[:-1]
@@ -122,7 +135,8 @@ class _Path:
 
         def score() -> None:
             nonlocal start
-            fitted, value = time.perf_counter(), float(scorer(model, *test))
+            # The test rows are taken afresh, since a pipeline's step or the scorer may change them in place.
+            fitted, value = time.perf_counter(), float(scorer(model, _take(X, test), _take(y, test)))
             outcomes.append((fitted - start, (start := time.perf_counter()) - fitted, value))
 
         _last_step(model)._fit_path(rows, targets, [cost for cost, _ in self.steps], cancellation, score)
@@ -148,8 +162,13 @@ def _paths(estimator: Any, candidates: list[dict[str, Any]]) -> list[_Path]:
 
 def _results(candidates: list[dict[str, Any]], table: Floats) -> dict[str, Any]:
     """`cv_results_`, from what `_Path.walk` gave for each candidate and split."""
-    results: dict[str, Any] = {"params": candidates}
-    for name in sorted({name for candidate in candidates for name in candidate}):
+
+    def summary(name: str, values: Floats) -> dict[str, Any]:
+        return {f"mean_{name}": values.mean(axis=1), f"std_{name}": values.std(axis=1)}
+
+    fit_times, score_times, scores = np.moveaxis(table, 2, 0)
+    results = summary("fit_time", fit_times) | summary("score_time", score_times)
+    for name in dict.fromkeys(name for candidate in candidates for name in candidate):
         given = {number: candidate[name] for number, candidate in enumerate(candidates) if name in candidate}
         is_numeric = all(isinstance(value, int | float | np.number | np.bool_) for value in given.values())
         dtype = np.array(list(given.values())).dtype if is_numeric else np.dtype(object)
@@ -157,9 +176,9 @@ def _results(candidates: list[dict[str, Any]], table: Floats) -> dict[str, Any]:
         for number, value in given.items():
             column[number] = value
         results[f"param_{name}"] = column
-    results |= {f"split{number}_test_score": scores for number, scores in enumerate(table[:, :, 2].T)}
-    for name, values in zip(("fit_time", "score_time", "test_score"), np.moveaxis(table, 2, 0), strict=True):
-        results |= {f"mean_{name}": values.mean(axis=1), f"std_{name}": values.std(axis=1)}
+    results["params"] = candidates
+    results |= {f"split{number}_test_score": column for number, column in enumerate(scores.T)}
+    results |= summary("test_score", scores)
     return results | {"rank_test_score": rankdata(-results["mean_test_score"], method="min").astype(np.int32)}
 
 
@@ -182,4 +201,7 @@ def _can_take(data: Any) -> bool:
 
 
 def _take(data: Any, rows: Indices) -> Any:
-    return [data[row] for row in rows] if isinstance(data, list) else getattr(data, "iloc", data)[rows]
+    """A copy of the rows that positions, a mask or a slice select."""
+    if isinstance(data, list):
+        return [data[row] for row in np.arange(len(data))[rows]]
+    return getattr(data, "iloc", data)[np.arange(data.shape[0])[rows]]
