@@ -195,3 +195,20 @@ def test_many_rows_are_predicted_in_parts_and_a_bad_one_keeps_its_number(form: A
     rows[12_345, 2] = np.nan
     with pytest.raises(ValueError, match="row 12345, column 2"):
         model.predict(form(rows))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_rounding_does_not_choose_the_intercept_of_nu_svr(seed):
+    rng = np.random.default_rng(seed)
+    X, y = rng.normal(size=(20, 2)).round(1), rng.normal(size=20).round(1)
+    params = {"nu": 0.4, "kernel": "linear", "tol": 1e-8}
+
+    def primal(model):
+        errors = np.abs(y - model.predict(X))
+        loss = min(0.4 * 20 * epsilon + np.maximum(errors - epsilon, 0).sum() for epsilon in errors)
+        return np.sum(model.coef_**2) / 2 + loss
+
+    forward, backward = (svids.NuSVR(**params).fit(X[::step], y[::step]) for step in (1, -1))
+    assert_allclose(forward.intercept_, backward.intercept_, atol=1e-5)
+    # An interval of intercepts is optimal here, and rounding often puts LIBSVM's at an end.
+    assert_allclose(primal(forward), primal(svm.NuSVR(**params).fit(X, y)), rtol=1e-6)

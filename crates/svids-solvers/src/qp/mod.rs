@@ -143,6 +143,7 @@ fn solve_in_order(
         }
     }
 
+    repair::round_to_bounds(variables, 1e-4 * tolerance / solver.magnitude);
     let kkt = Kkt::of(variables);
     let objective = -0.5 * variables.iter().map(|v| v.alpha * (v.linear + v.gradient)).sum::<f64>();
     if !objective.is_finite() {
@@ -151,7 +152,7 @@ fn solve_in_order(
     let gap = kkt.gap().max(0.0);
     let stop = if gap <= tolerance { Stop::Converged } else { solver.halted.unwrap_or(Stop::Precision) };
     let report = settings.accept(Report { objective, gap, stop, steps: solver.steps })?;
-    Ok(Outcome { biases: kkt.final_biases(variables), report, norm: carried.max(norm(variables)) })
+    Ok(Outcome { biases: kkt.biases(), report, norm: carried.max(norm(variables)) })
 }
 
 /// Recomputes in `f64` each gradient that rounding in `f32` could have kept from showing a KKT violation.

@@ -48,6 +48,18 @@ pub(crate) fn follow_bounds(variables: &mut [Variable]) {
     }
 }
 
+/// Puts each coefficient that only the rounding of a solve keeps off a bound onto it, if that moves it by at most `limit`.
+/// As the only free variable, it would put the bias at an end of its interval, where one class may be predicted throughout.
+pub(super) fn round_to_bounds(variables: &mut [Variable], limit: f64) {
+    let largest = variables.iter().map(|v| v.alpha.abs()).fold(0.0, f64::max);
+    let rounding = limit.min(16.0 * f64::EPSILON * variables.len() as f64 * largest);
+    for v in variables.iter_mut().filter(|v| v.is_free()) {
+        // A row of tiny weight has a box that is itself as small as the rounding.
+        let is_near = |bound: &f64| (v.alpha - bound).abs() <= rounding.min(1e-6 * (v.upper - v.lower));
+        v.alpha = [v.lower, v.upper].into_iter().find(is_near).unwrap_or(v.alpha);
+    }
+}
+
 /// The coefficient of `v` after a change of C: exactly its new bound if it was at the old one, and otherwise `scaled`.
 pub(crate) fn rescaled(v: &Variable, scaled: f64, was_bounded: bool) -> f64 {
     if was_bounded { v.lower + v.upper } else { scaled.clamp(v.lower, v.upper) }

@@ -6,9 +6,6 @@ use svids_kernels::sweep::MIN_CURVATURE;
 /// The variables that one thread scans at a time.
 pub(super) const SHARE: usize = 1 << 14;
 
-/// The share of the largest coefficient by which the rounding of a whole solve may leave another off its bound.
-const BOUND_ROUNDING: f64 = 1e-10;
-
 /// One coefficient of the quadratic program.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Variable {
@@ -148,21 +145,6 @@ impl Kkt {
             (false, true) => group.low,
             (false, false) => 0.0,
         })
-    }
-
-    /// [`Kkt::biases`] of the solved `variables`, of which none counts as free if only rounding keeps any off a bound.
-    /// Otherwise that rounding would pick an end of the interval, where a classifier may predict one class throughout.
-    pub fn final_biases(&self, variables: &[Variable]) -> [f64; 2] {
-        let rounding = BOUND_ROUNDING * variables.iter().map(|v| v.alpha.abs()).fold(0.0, f64::max);
-        let near_bound = |v: &Variable| {
-            let rounding = rounding.min(1e-6 * (v.upper - v.lower));
-            [v.lower, v.upper].into_iter().find(|bound| (v.alpha - bound).abs() <= rounding)
-        };
-        if self.free() == 0 || variables.iter().any(|v| v.is_free() && near_bound(v).is_none()) {
-            return self.biases();
-        }
-        let bounded = variables.iter().map(|v| Variable { alpha: near_bound(v).unwrap_or(v.alpha), ..*v });
-        Self::of(&bounded.collect::<Vec<_>>()).biases()
     }
 
     /// How far the gradient of `v` is from putting it in its group's maximal violating pair.
