@@ -212,3 +212,14 @@ def test_rounding_does_not_choose_the_intercept_of_nu_svr(seed):
     assert_allclose(forward.intercept_, backward.intercept_, atol=1e-5)
     # An interval of intercepts is optimal here, and rounding often puts LIBSVM's at an end.
     assert_allclose(primal(forward), primal(svm.NuSVR(**params).fit(X, y)), rtol=1e-6)
+
+
+@pytest.mark.parametrize(("seed", "kernel", "C"), [(153, "rbf", 1e-5), (200, "linear", 1e-5), (1717, "poly", 1e-4)])
+def test_the_intercept_is_midway_when_every_coefficient_is_bounded(seed, kernel, C):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(100, 1))
+    noisy = X[:, 0] + rng.normal(size=100)
+    y = noisy > np.quantile(noisy, 0.3)
+    decisions = svids.SVC(C=C, kernel=kernel, class_weight="balanced").fit(X, y).decision_function(X)
+    # The intercept can rise until a positive row leaves the margin, and fall until a negative one does.
+    assert_allclose(1 - decisions[y].max(), 1 + decisions[~y].min(), atol=1e-6)

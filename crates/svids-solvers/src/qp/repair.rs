@@ -52,7 +52,8 @@ pub(crate) fn follow_bounds(variables: &mut [Variable]) {
 /// As the only free variable, it would put the bias at an end of its interval, where one class may be predicted throughout.
 pub(super) fn round_to_bounds(variables: &mut [Variable], limit: f64) {
     let largest = variables.iter().map(|v| v.alpha.abs()).fold(0.0, f64::max);
-    let rounding = limit.min(16.0 * f64::EPSILON * variables.len() as f64 * largest);
+    // Rounding adds up over the steps, to 1e-12 of the largest coefficient on a hundred rows and more on thousands.
+    let rounding = limit.min(1e-9 * largest);
     for v in variables.iter_mut().filter(|v| v.is_free()) {
         // A row of tiny weight has a box that is itself as small as the rounding.
         let is_near = |bound: &f64| (v.alpha - bound).abs() <= rounding.min(1e-6 * (v.upper - v.lower));
