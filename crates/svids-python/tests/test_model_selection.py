@@ -207,3 +207,15 @@ def test_ctrl_c_stops_every_thread(jobs):
             assert child.communicate(timeout=60)[0] == "stopped [1]\n"
         finally:
             child.kill()
+
+
+def test_a_splitter_may_require_its_groups_argument():
+    class Splitter(KFold):
+        def split(self, X, y, groups):
+            return super().split(X)
+
+    X, y = data()
+    ours, theirs = (
+        search(exact(), GRID, cv=Splitter(3)).fit(X, y) for search in (GridSearchCV, model_selection.GridSearchCV)
+    )
+    assert_allclose(ours.cv_results_["mean_test_score"], theirs.cv_results_["mean_test_score"])

@@ -44,7 +44,7 @@ class GridSearchCV(model_selection.GridSearchCV):
     def fit(self, X: Matrix, y: Any = None, **params: Any) -> Self:
         """Scores every candidate on every split, and then fits the best one on all of `X` if `refit` says so."""
         X, y = indexable(X, y)
-        candidates, paths, results, cv = [], [], None, self.cv
+        candidates, paths, results, cv, groups = [], [], None, self.cv, params.get("groups")
         # Whatever fails here fails in scikit-learn's search too, which reports it as `error_score` asks.
         with contextlib.suppress(Exception):
             if self._is_plain() and set(params) <= {"groups"} and _can_take(X) and _can_take(y):
@@ -53,7 +53,7 @@ class GridSearchCV(model_selection.GridSearchCV):
         try:
             if paths:
                 # A generator or a random state would not give scikit-learn's search the same splits again.
-                self.cv = list(model_selection.check_cv(cv, y, classifier=True).split(X, y, **params))
+                self.cv = list(model_selection.check_cv(cv, y, classifier=True).split(X, y, groups=groups))
                 with contextlib.suppress(Exception):
                     results = self._search(candidates, paths, self.cv, X, y)
             if results is None:
@@ -65,7 +65,7 @@ class GridSearchCV(model_selection.GridSearchCV):
         return self
 
     def _is_plain(self) -> bool:
-        """Whether the options are valid, and ask for no more than one test score of each fit."""
+        """Whether `refit` and `error_score` are valid, and the options ask for one test score of each fit."""
         is_valid = isinstance(self.refit, bool | str) or callable(self.refit)
         is_valid &= isinstance(self.error_score, Real) or self.error_score == "raise"
         is_one_metric = self.scoring is None or isinstance(self.scoring, str) or callable(self.scoring)
